@@ -1,0 +1,16 @@
+from . import draw as draw
+from . import paper as paper
+from . import plots as plots
+from . import stats as stats
+from .agent import Sarsa as Sarsa
+from .experience import Experience as Experience
+from .gridworld import Gridworld as Gridworld
+from .problem import Problem as Problem
+from .result import Result as Result
+from .route import Route as Route
+from .route import follow as follow
+from .solve import optimal_value as optimal_value
+from .solve import shortest_route as shortest_route
+from .study import Study as Study
+from .sweeps import sweep as sweep
+from .training import train as train

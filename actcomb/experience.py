@@ -1,0 +1,94 @@
+"""What a combination rule of your own sees, and what it may change."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import loop
+from .agent import Sarsa
+from .problem import Problem
+from .settings import MAX_VALUE, suggest
+
+Action = int | str | Sequence[str]
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Experience:
+    """One run so far, as handed to `Sarsa(combine=rule)` before the first episode and then every
+    `rule_every` episodes. The rule calls `add` and `drop`; it never sees the transition table.
+
+    An action is its position in `candidates`, its name ("N+E") or its parts (("N", "E")).
+    These arrays are [state, action], and read-only:
+
+        q            the values, -inf where the action does not exist
+        visits       how often the action was taken in the state
+        next_state   the state that followed last time, -1 if it was never taken
+        reward       the reward that came last time
+
+    For a run to be repeatable, take chance from `rng` and keep any state in the dict `notes`.
+    """
+
+    def __init__(self, problem: Problem, agent: Sarsa, memory: loop.Memory) -> None:
+        self.candidates = problem.actions
+        self.n_basic = problem.n_basic
+        self.q = _read_only(memory.q[:, : len(self.candidates)])
+        self.visits = _read_only(memory.visits)
+        self.next_state = _read_only(memory.seen)
+        self.reward = _read_only(memory.paid)
+        self.rng = np.random.default_rng(memory.streams[:2].view(np.uint32))
+        self.notes: dict[Any, Any] = {}
+        self._memory, self._initial_q = memory, agent.initial_q
+        self._numbers: dict[Any, int] = {name: a for a, name in enumerate(problem.names)}
+        self._numbers |= {tuple(sorted(parts)): a for a, parts in enumerate(self.candidates)}
+
+    @property
+    def episode(self) -> int:
+        """The episodes finished so far."""
+        return int(self._memory.counters[loop.EPISODE])
+
+    @property
+    def existing(self) -> list[int]:
+        """The actions that can be chosen now."""
+        return np.flatnonzero(self.q[0] > -np.inf).tolist()
+
+    def number(self, action: Action) -> int:
+        """An action's column in the arrays."""
+        if isinstance(action, int | np.integer):
+            if 0 <= action < len(self.candidates):
+                return int(action)
+            raise ValueError(f"action {action}: the candidates are 0 to {len(self.candidates) - 1}")
+        key = action if isinstance(action, str) else tuple(sorted(action))
+        if key not in self._numbers:
+            names = map("+".join, self.candidates)
+            raise ValueError(f"{action!r} is not a candidate action: {suggest(action, names)}")
+        return self._numbers[key]
+
+    def add(self, action: Action, values: float | np.ndarray | None = None) -> None:
+        """Create an action, unless it exists. `values` starts its Q: a number, or one per state."""
+        a, m = self.number(action), self._memory
+        if self.q[0, a] == -np.inf:
+            if values is not None and not np.all(np.abs(values) <= MAX_VALUE):
+                raise ValueError(f"the starting values of {action!r} must be finite numbers")
+            m.q[:, a] = self._initial_q if values is None else values
+            m.created[a] = m.counters[[loop.EPISODE, loop.STEPS]]
+
+    def drop(self, action: Action) -> None:
+        """Remove an action, basic or not, and forget its values."""
+        self._memory.q[:, self.number(action)] = -np.inf
+
+    def consult(self, rule: Callable[["Experience"], None]) -> None:
+        """Call the rule, and hand the action set that it leaves to the loop."""
+        if rule(self) is not None:
+            raise ValueError("a rule returns nothing: it calls experience.add and experience.drop")
+        existing = self.existing
+        if not existing:
+            raise ValueError(f"the rule dropped every action after episode {self.episode:,}")
+        self._memory.best[:], self._memory.ranks["ties"] = loop.UNKNOWN, 0
+        self._memory.existing[: len(existing)] = existing
+        self._memory.counters[loop.N_ACTIONS] = len(existing)

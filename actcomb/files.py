@@ -1,0 +1,21 @@
+"""Where the study's own files are, and how to write a file whole or not at all."""
+
+import uuid
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries notebooks/ and data/ inside the package. In a checkout they stand beside it.
+HOME = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent
+NOTEBOOKS, DATA = HOME / "notebooks", HOME / "data"
+RECORD = "data/record.json"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write under another name and rename, so that no reader ever finds half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

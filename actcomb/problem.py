@@ -1,0 +1,153 @@
+"""A world's rules as a table, which the learner, the solvers and the plots all read.
+
+States and actions are numbered. The basic actions come first, then the combinations, by size and
+then in lexicographic order. Taking action a in state s is the *entry* s * n_actions + a, and its
+possible *outcomes* are the positions first[entry] to first[entry + 1] - 1 of the outcome arrays.
+Where moves are certain there is one outcome per entry, and the two have the same number.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from . import tabulate
+from .tabulate import Parts, Start
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """A finite Markov decision process whose actions may be combinations of basic ones."""
+
+    states: Sequence[Hashable]
+    actions: tuple[Parts, ...]
+    start: np.ndarray  # by state: the probability that an evaluation begins there
+    train_from: np.ndarray  # the same for a training episode
+    first: np.ndarray  # by entry; every array below is by outcome
+    probability: np.ndarray
+    next_state: np.ndarray
+    reward: np.ndarray
+    terminated: np.ndarray
+    arrived: np.ndarray  # the episode ends at the goal
+    fell: np.ndarray  # a route with this step in it is GNR, even if training goes on from it
+    max_parts: int = 1
+    retabulate: Callable[[int], "Problem"] | None = None
+
+    def __post_init__(self) -> None:
+        """The compiled loop checks no index, so a table made by hand is checked here."""
+        outcomes = {len(getattr(self, name)) for name in tabulate.OUTCOME_ARRAYS}
+        if not (
+            len(self.first) == len(self.states) * len(self.actions) + 1
+            and outcomes == {self.first[-1]}
+            and len(self.start) == len(self.train_from) == len(self.states)
+            and 0 <= self.next_state.min() <= self.next_state.max() < len(self.states)
+        ):
+            raise ValueError("the arrays of this Problem do not fit its states and actions")
+        if not (self.start.any() and self.train_from.any() and np.isfinite(self.reward).all()):
+            raise ValueError("a Problem needs a start, a start for training, and finite rewards")
+
+    @classmethod
+    def from_step(
+        cls,
+        step: Callable[[Any, Parts], Any],
+        actions: Sequence[str],
+        start: Start,
+        goal: Callable[[Any], bool] | None = None,
+        *,
+        allowed: Callable[[Parts], bool] | None = None,
+        train_from: Start = None,
+        max_parts: int = 2,
+    ) -> "Problem":
+        """Tabulate `step(state, parts)` over every state that can be reached.
+
+        `step` returns (next_state, reward, terminated), or a list of (probability, next_state,
+        reward, terminated). `start` and `train_from` are a state or {state: probability}. A route
+        has reached the goal if it terminates in a state for which `goal` holds (any, without it).
+        `allowed(parts)` rules out combinations. An agent that asks for more than `max_parts`
+        parts has `step` tabulated again.
+        """
+
+        def up_to(parts: int) -> Problem:
+            every = tabulate.combinations(actions, parts, allowed)
+            table = tabulate.explore(step, every, start, train_from, goal)
+            return cls(**table, max_parts=parts, retabulate=up_to)
+
+        return up_to(max_parts)
+
+    @classmethod
+    def from_gymnasium(cls, env: Any, goal: Callable[[int], bool] | None = None) -> "Problem":
+        """Read an environment's `P` and `initial_state_distrib`. It has basic actions only."""
+        env = getattr(env, "unwrapped", env)
+        for name in ("P", "initial_state_distrib"):
+            if not hasattr(env, name):
+                raise ValueError(
+                    f"{type(env).__name__} has no transition table (`{name}` is missing): "
+                    "write its rules as a function and use Problem.from_step"
+                )
+        table = tabulate.explore(
+            lambda state, parts: list(env.P[state][int(parts[0])]),
+            tabulate.combinations([str(action) for action in range(len(env.P[0]))], 1),
+            start=dict(enumerate(env.initial_state_distrib)),
+            train_from=None,
+            goal=goal,
+        )
+        return cls(**table)
+
+    @property
+    def names(self) -> list[str]:
+        """The actions' names, with a plus between the parts of a combination."""
+        return ["+".join(parts) for parts in self.actions]
+
+    @property
+    def n_basic(self) -> int:
+        return sum(len(parts) == 1 for parts in self.actions)
+
+    @property
+    def certain(self) -> bool:
+        """Whether every move has just one outcome."""
+        return len(self.next_state) == len(self.first) - 1
+
+    def problem(self, max_parts: int = 2) -> "Problem":
+        """This problem with every combination of at most `max_parts` basic actions."""
+        if max_parts > self.max_parts and self.retabulate:
+            return self.retabulate(max_parts)
+        keep = np.array([len(parts) <= max_parts for parts in self.actions])
+        if keep.all():
+            return self
+        entries, counts = np.tile(keep, len(self.states)), np.diff(self.first)
+        outcomes = np.repeat(entries, counts)
+        return replace(
+            self,
+            actions=self.actions[: keep.sum()],
+            first=np.append(0, counts[entries].cumsum()),
+            max_parts=max_parts,
+            **{name: getattr(self, name)[outcomes] for name in tabulate.OUTCOME_ARRAYS},
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Problem: {len(self.states):,} states, {self.n_basic} basic actions, "
+            f"{len(self.actions) - self.n_basic} combinations, "
+            f"{'certain' if self.certain else 'random'} moves>"
+        )
+
+
+class World(Protocol):
+    """Anything that can be tabulated: a `Gridworld`, or a `Problem` itself."""
+
+    def problem(self, max_parts: int = 2) -> Problem: ...
+
+
+def as_problem(world: World, max_parts: int) -> Problem:
+    if not callable(getattr(world, "problem", None)) or isinstance(world, type):
+        raise TypeError(f"expected a Gridworld(...) or a Problem, not {world!r}")
+    return world.problem(max_parts)
+
+
+def with_actions(world: World, actions: str, max_parts: int) -> Problem:
+    """The table of a world with its "basic" actions, or with "all" their combinations too."""
+    parts = {"basic": 1, "all": max_parts}.get(str(actions).lower())
+    if parts is None:
+        raise ValueError(f"actions = {actions!r}: choose 'basic' or 'all'")
+    return as_problem(world, parts)

@@ -1,0 +1,96 @@
+"""A route through a problem, step by step."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .problem import Problem, World, as_problem
+from .settings import suggest
+
+
+class Step(NamedTuple):
+    state: Hashable
+    action: str
+    reward: float
+    next_state: Hashable
+    fell: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Route:
+    """The steps taken from the start; `len(route)` counts them. One not `reached` is a GNR."""
+
+    steps: tuple[Step, ...]
+    reached: bool
+
+    @classmethod
+    def of(cls, problem: Problem, outcomes: Sequence[int] | np.ndarray) -> "Route":
+        """The route made of these outcomes of the problem's table."""
+        entries = np.searchsorted(problem.first, outcomes, side="right") - 1
+        states, names = problem.states, problem.names
+        steps = tuple(
+            Step(
+                states[entry // len(names)],
+                names[entry % len(names)],
+                float(problem.reward[outcome]),
+                states[problem.next_state[outcome]],
+                bool(problem.fell[outcome]),
+            )
+            for entry, outcome in zip(entries, outcomes)
+        )
+        arrived = len(steps) > 0 and bool(problem.arrived[outcomes[-1]])
+        return cls(steps, reached=arrived and not any(step.fell for step in steps))
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self.steps)
+
+    def __str__(self) -> str:
+        steps = f"{len(self):,} step{'s' * (len(self) != 1)}"
+        if self.reached:
+            return steps
+        return f"GNR ({'fell' if any(step.fell for step in self) else 'no arrival'} in {steps})"
+
+    def __repr__(self) -> str:
+        return f"<Route: {self}>"
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per step: the state before it (by field, if it has any), action and reward."""
+        rows = [
+            (step.state._asdict() if hasattr(step.state, "_asdict") else {"state": step.state})
+            | {"action": step.action, "reward": step.reward}
+            for step in self
+        ]
+        return pd.DataFrame(rows, index=pd.RangeIndex(1, len(self) + 1, name="step"))
+
+    def _repr_html_(self) -> str:
+        return f"<p>Route: {self}</p>{self.to_frame().to_html(max_rows=40)}"
+
+
+def only_start(problem: Problem) -> int:
+    """The state in which every route begins. Chance in the start or in a move is refused."""
+    if not problem.certain or np.count_nonzero(problem.start) > 1:
+        raise ValueError(
+            f"this problem has random {'starts' if problem.certain else 'transitions'}, so no "
+            "one route describes it: use optimal_value"
+        )
+    return int(problem.start.argmax())
+
+
+def follow(world: World, actions: Iterable[str], max_parts: int = 2) -> Route:
+    """Take the named actions from the start, such as "Accel" or "mDir+Accel", until one ends it."""
+    problem = as_problem(world, max_parts)
+    state, names, outcomes = only_start(problem), problem.names, []
+    for action in actions:
+        if action not in names:
+            raise ValueError(f"unknown action {action!r}: {suggest(action, names)}")
+        outcomes.append(state * len(names) + names.index(action))
+        if problem.terminated[outcomes[-1]]:
+            break
+        state = int(problem.next_state[outcomes[-1]])
+    return Route.of(problem, outcomes)

@@ -1,0 +1,167 @@
+"""Drives the compiled loop: lays out its arrays, and trains runs in slices that can be stopped."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import loop
+from .agent import Plan, Sarsa
+from .experience import Experience
+from .problem import Problem
+
+Tick = Callable[[int], None]  # told of the episodes done after each slice; it may raise to stop
+
+_compiling = threading.Lock()
+_compiled: list[Callable[..., None]] = []
+
+
+def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> loop.Table:
+    distributions = [problem.train_from, *evaluations]
+    starts = [np.flatnonzero(chances) for chances in distributions]
+    cumulative = np.empty(0)
+    if not problem.certain:
+        total = np.append(0, problem.probability.cumsum())
+        cumulative = total[1:] - total[problem.first[:-1]].repeat(np.diff(problem.first))
+    column = {parts[0]: a for a, parts in enumerate(problem.actions[: problem.n_basic])}
+    counts = np.zeros((len(problem.actions), len(column)), np.int8)
+    for a, parts in enumerate(problem.actions):
+        for part in parts:
+            counts[a, column[part]] += 1
+
+    def laid_out(array: np.ndarray, dtype: type) -> np.ndarray:
+        return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
+
+    return loop.Table(
+        n_actions=len(problem.actions),
+        n_basic=len(column),
+        certain=problem.certain,
+        first=laid_out(problem.first, np.int64),
+        cumulative=cumulative,
+        next_state=laid_out(problem.next_state, np.uint32),
+        reward=laid_out(problem.reward, np.float64),
+        terminated=laid_out(problem.terminated, bool),
+        arrived=laid_out(problem.arrived, bool),
+        fell=laid_out(problem.fell, bool),
+        parts=counts,
+        starts=np.concatenate(starts).astype(np.uint32),
+        start_cumulative=np.concatenate([p[s].cumsum() for p, s in zip(distributions, starts)]),
+        start_first=np.cumsum([0, *map(len, starts)], dtype=np.int64),
+        uniform_training_starts=bool(np.ptp(problem.train_from[starts[0]]) == 0),
+    )
+
+
+def _rules(agent: Sarsa, plan: Plan, checkpoints: np.ndarray) -> loop.Rules:
+    modes = {None: loop.FIXED, "all": loop.FIXED, "softmax": loop.SOFTMAX, "guided": loop.GUIDED}
+    return loop.Rules(
+        mode=loop.OBSERVE if callable(agent.combine) else modes[agent.combine],
+        alpha=agent.alpha,
+        alpha_end=agent.alpha if agent.alpha_end is None else agent.alpha_end,
+        epsilon=agent.epsilon,
+        epsilon_end=agent.epsilon if agent.epsilon_end is None else agent.epsilon_end,
+        gamma=agent.gamma,
+        theta=agent.theta,
+        hot=agent.temperature[0],
+        cold=agent.temperature[1],
+        max_parts=agent.max_parts,
+        initial_q=agent.initial_q,
+        first_tie=agent.ties == "first",
+        misprint=agent.update == "printed",
+        eval_epsilon=agent.eval_epsilon,
+        episodes=plan.episodes,
+        max_steps=plan.max_steps,
+        checkpoints=checkpoints,
+    )
+
+
+def _aligned(rows: int, width: int) -> np.ndarray:
+    """An empty table of floats whose rows begin on cache lines."""
+    spare = np.empty(rows * width + loop.LANES)
+    skip = -spare.ctypes.data % 64 // 8
+    return spare[skip : skip + rows * width].reshape(rows, width)
+
+
+class Runner:
+    """Trains any run of one agent on one problem. It may be shared between threads.
+
+    Each checkpoint is evaluated from every distribution in `evaluations`, which lets worlds that
+    differ only in their start share their training. `until` stops a run early, and evaluates it.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        agent: Sarsa,
+        plan: Plan,
+        evaluations: Sequence[np.ndarray] = (),
+        until: int | None = None,
+    ) -> None:
+        self.problem, self.agent, self.plan = problem, agent, plan
+        self.until = until or plan.episodes
+        checkpoints = plan.checkpoints
+        self.rules = _rules(
+            agent, plan, np.append(checkpoints[checkpoints < self.until], self.until)
+        )
+        self.table = _table(problem, evaluations or [problem.start])
+        self.width = -(-len(problem.actions) // loop.LANES) * loop.LANES
+        with _compiling:
+            if not _compiled:
+                _compiled.append(loop.compile_advance(self.table, self.rules, self.memory(), 0, 0))
+
+    def memory(self) -> loop.Memory:
+        """Room for one run at a time."""
+        n_states, n_actions = len(self.problem.states), self.table.n_actions
+        observes = self.rules.mode in (loop.OBSERVE, loop.GUIDED)
+        observed = (n_states if observes else 0, n_actions)
+        evaluations = len(self.table.start_first) - 2
+        return loop.Memory(
+            q=_aligned(n_states, self.width),
+            best=np.empty(n_states, np.int16),
+            ranks=np.zeros(n_states, loop.RANK),
+            tied=np.empty((n_states, self.width // loop.LANES), np.uint8),
+            existing=np.empty(n_actions, np.int16),
+            created=np.empty((n_actions, 2), np.int64),
+            visits=np.empty(observed, np.int64),
+            seen=np.empty(observed, np.int32),
+            paid=np.empty(observed),
+            streams=np.empty(3, np.uint64),
+            counters=np.empty(4, np.int64),
+            drawn=np.empty(self.table.n_basic, np.int8),
+            trace=np.empty(self.plan.max_steps, np.int64),
+            log=np.empty((len(self.rules.checkpoints), evaluations, len(loop.MEASURES))),
+        )
+
+    def run(self, run: int, m: loop.Memory, tick: Tick | None = None) -> loop.Memory:
+        """Train run number `run` from nothing, in `m`."""
+        n_actions = self.table.n_actions if self.agent.combine == "all" else self.table.n_basic
+        m.q[:] = np.where(
+            np.arange(self.width) < n_actions, self.agent.initial_q, -np.inf
+        )  # line 1
+        m.best[:] = m.seen[:] = m.created[:] = loop.UNKNOWN
+        m.created[:n_actions] = m.ranks["ties"] = m.visits[:] = m.paid[:] = 0
+        m.existing[:] = np.arange(len(m.existing))
+        m.streams[:] = np.array([self.plan.seed, run, 0], np.uint64)
+        m.counters[:] = 0, 0, n_actions, 0
+
+        rule: Any = self.agent.combine
+        experience = Experience(self.problem, self.agent, m) if callable(rule) else None
+        every = self.agent.rule_every if experience else self.until
+        budget = 50_000_000 // (self.width + 20)  # steps: at most about a tenth of a second
+        episode = 0
+        while episode < self.until:
+            if experience and episode % every == 0:
+                experience.consult(rule)
+            pause = min(self.until, (episode // every + 1) * every)
+            _compiled[0](self.table, self.rules, m, pause, budget)
+            before, episode = episode, int(m.counters[loop.EPISODE])
+            if tick:
+                tick(episode - before)
+        return m
+
+    def runs(self, runs: Iterable[int], tick: Tick | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The logs [run, checkpoint, evaluation, measure] and creation times of several runs."""
+        m = self.memory()
+        done = [(self.run(run, m, tick).log.copy(), m.created.copy()) for run in runs]
+        logs, created = zip(*done)
+        return np.stack(logs), np.stack(created)

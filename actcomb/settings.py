@@ -1,0 +1,99 @@
+"""Immutable, validated settings, which accept values as people type them."""
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+MAX_VALUE = 1e100  # no reward or setting is larger, so no sum of them overflows
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """Ask whether the nearest known word was meant."""
+    [nearest] = difflib.get_close_matches(str(word).lower(), list(known), n=1, cutoff=0)
+    return f"did you mean {nearest!r}?"
+
+
+def read_yaml(text: str | bytes) -> Any:
+    """Read YAML 1.2, in which 1e-3 is a number and a repeated key is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except YAMLError as error:
+        raise ValueError(str(error).partition("To suppress this check")[0].strip()) from None
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str):
+        if "," in value:
+            raise ValueError("write a number without commas, as in 0.3 or 20_000")
+        value = read_yaml(value)
+    if isinstance(value, bool):
+        raise ValueError("a number is needed, not true or false")
+    if isinstance(value, float) and not abs(value) <= MAX_VALUE:
+        raise ValueError(f"a finite number is needed, within {MAX_VALUE:g} of zero")
+    return value
+
+
+def _sequence(value: Any) -> Any:
+    return read_yaml(f"[{value.strip().strip('[]()')}]") if isinstance(value, str) else value
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def none_from_text(value: Any) -> Any:
+    return None if isinstance(value, str) and _word(value) in ("none", "null", "") else value
+
+
+AnyCase = BeforeValidator(_word)
+Listed = BeforeValidator(_sequence)
+OrNone = BeforeValidator(none_from_text)
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
+Whole = Annotated[int, BeforeValidator(_number)]
+Positive = Annotated[Number, Field(gt=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Count = Annotated[Whole, Field(ge=1)]
+
+
+def _explain(error: Any, known: Iterable[str]) -> str:
+    """Turn one of pydantic's errors into a line that names the field, the value and the cause."""
+    cause = error["msg"].removeprefix("Value error, ")
+    if not error["loc"]:
+        return cause
+    name, value = error["loc"][0], error["input"]
+    if error["type"] == "extra_forbidden":
+        return f"unknown parameter {name!r}: {suggest(name, known)}"
+    if error["type"] == "literal_error":
+        cause += "; " + suggest(value, re.findall(r"'(.*?)'", cause))
+    return f"{name} = {value!r}: {cause}"
+
+
+class Settings(BaseModel):
+    """Named values, checked when they are made. A mistake is a ValueError that names it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as failure:
+            errors = [e for e in failure.errors() if e["type"] != "default_factory_not_called"]
+            lines = [_explain(error, type(self).model_fields) for error in errors]
+            raise ValueError("\n".join(lines)) from None
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with some fields changed."""
+        return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
+
+    def grid(self, **choices: Iterable[Any]) -> list[Self]:
+        """A copy for every combination of the listed values; the last field varies fastest."""
+        for name, values in choices.items():
+            if isinstance(values, str) or not isinstance(values, Iterable):
+                raise ValueError(f"{name} = {values!r}: a grid needs a list of values")
+        combinations = itertools.product(*choices.values())
+        return [self.replace(**dict(zip(choices, values))) for values in combinations]
