@@ -1,7 +1,8 @@
 from . import draw as draw
-from . import paper as paper
 from . import plots as plots
+from . import readings as readings
 from . import stats as stats
+from . import tables as tables
 from .agent import Sarsa as Sarsa
 from .experience import Experience as Experience
 from .gridworld import Gridworld as Gridworld

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, WrapValidator, model_validator
 
 from .settings import AnyCase, Count, Fraction, Listed, Number, OrNone, Positive, Settings, Whole
+from .tabulate import MAX_PARTS
 
 MAX_CHECKPOINTS = 50_000_000
 
@@ -24,6 +25,7 @@ class Sarsa(Settings):
 
     `alpha_end` and `epsilon_end`, if given, are reached by a straight line in the last episode.
     `temperature` falls from its first to its second value over an episode's step limit.
+    `share` is how much of an update "guided" passes on to a state's other actions.
     `ties`, `update` and `eval_epsilon` are diagnostics, for asking how the paper's tables arose.
     """
 
@@ -35,7 +37,8 @@ class Sarsa(Settings):
     epsilon: Fraction = 0.1
     theta: Fraction = 0.05
     temperature: Annotated[tuple[Positive, Positive], Listed] = (20.0, 0.01)
-    max_parts: Annotated[Count, Field(le=16)] = 2
+    max_parts: Annotated[Count, Field(le=MAX_PARTS)] = 2
+    share: Fraction = 0.8
     initial_q: Number = 0.0
     alpha_end: Annotated[Fraction | None, OrNone] = None
     epsilon_end: Annotated[Fraction | None, OrNone] = None

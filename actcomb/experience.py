@@ -21,14 +21,14 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 class Experience:
     """One run so far, as handed to `Sarsa(combine=rule)` before the first episode and then every
-    `rule_every` episodes. The rule calls `add` and `drop`; it never sees the transition table.
+    `rule_every` episodes. The rule calls `add`, `drop` and `share`; it never sees the transition table.
 
     An action is its position in `candidates`, its name ("N+E") or its parts (("N", "E")).
     These arrays are [state, action], and read-only:
 
         q            the values, -inf where the action does not exist
         visits       how often the action was taken in the state
-        next_state   the state that followed last time, -1 if it was never taken
+        next_state   the state that followed last time, -1 if none yet, -2 if the episode ended
         reward       the reward that came last time
 
     For a run to be repeatable, take chance from `rng` and keep any state in the dict `notes`.
@@ -81,6 +81,15 @@ class Experience:
     def drop(self, action: Action) -> None:
         """Remove an action, basic or not, and forget its values."""
         self._memory.q[:, self.number(action)] = -np.inf
+
+    def share(self, weights: np.ndarray) -> None:
+        """From now on, an update of a moves b in the same state by weights[a, b] as much, which
+        is from 0 to 1. At exactly 1, b takes the value of a."""
+        n, weights = len(self.candidates), np.asarray(weights, float)
+        if weights.shape != (n, n) or not np.all((weights >= 0) & (weights <= 1)):
+            raise ValueError(f"weights must be a {n} x {n} array of numbers from 0 to 1")
+        self._memory.alike[:, :n], self._memory.counters[loop.SHARING] = weights, True
+        np.fill_diagonal(self._memory.alike, 1)
 
     def consult(self, rule: Callable[["Experience"], None]) -> None:
         """Call the rule, and hand the action set that it leaves to the loop."""

@@ -51,6 +51,8 @@ class States(Sequence[State]):
 class Gridworld(Settings):
     """One reading of the paper's world. docs/readings.md specifies every field.
 
+    The defaults are the reading that comes nearest to the paper's tables (the notebook "fit").
+
     Cells are (row, column), counted from 1 at the top left. The agent waits at `start`, at speed
     stop. A step pays -1, leaving the grid -5, and arriving at `goal` +20, which ends the episode.
     """
@@ -58,15 +60,15 @@ class Gridworld(Settings):
     shape: Cell = (10, 10)
     start: Cell = (1, 1)
     goal: Cell = Field(default_factory=lambda fields: fields["shape"])
-    start_heading: Annotated[Literal["up", "left", "down", "right"], AnyCase] = "up"
+    start_heading: Annotated[Literal["up", "left", "down", "right"], AnyCase] = "down"
     slope: Annotated[Literal["ridge", "valley", "left-up", "left-down"], AnyCase] = "ridge"
     order: Annotated[Literal["move-first", "act-first"], AnyCase] = "move-first"
-    fall: Annotated[Literal["stop", "block", "restart", "terminate"], AnyCase] = "stop"
+    fall: Annotated[Literal["stop", "block", "restart", "terminate"], AnyCase] = "block"
     arrival: Annotated[Literal["land", "cross"], AnyCase] = "land"
     pairs: Annotated[Literal["add-controls", "clip-controls", "add-effects"], AnyCase] = (
-        "add-controls"
+        "clip-controls"
     )
-    train_from: Annotated[Literal["anywhere", "at-rest", "start"], AnyCase] = "anywhere"
+    train_from: Annotated[Literal["anywhere", "at-rest", "start"], AnyCase] = "at-rest"
 
     @model_validator(mode="before")
     @classmethod
@@ -169,5 +171,4 @@ class Gridworld(Settings):
             arrived=arrived.ravel(),
             fell=fell.ravel(),
             max_parts=max_parts,
-            retabulate=self.problem,
         )

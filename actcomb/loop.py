@@ -23,10 +23,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 LANES = 8
-UNKNOWN = -1
+UNKNOWN, ENDED = -1, -2
 SOFTMAX, GUIDED, OBSERVE, FIXED = range(4)  # what a step does after its update
 ACTING, COMBINING, EVALUATING = range(3)  # the random streams
-EPISODE, STEPS, N_ACTIONS, CHECKPOINT = range(4)  # a run's counters
+EPISODE, STEPS, N_ACTIONS, CHECKPOINT, SHARING = range(5)  # a run's counters
 # The highest value in a state, a bound on all the lower ones, and how many actions have the highest
 RANK = np.dtype([("top", "f8"), ("second", "f8"), ("ties", "i8")], align=True)
 MEASURES = ("env_steps", "n_actions", "steps", "reward", "discounted_return")
@@ -46,6 +46,7 @@ class Table(NamedTuple):
     arrived: np.ndarray
     fell: np.ndarray
     parts: np.ndarray  # [a, basic action]: how often it occurs in a
+    plus: np.ndarray  # [a, basic action]: the action made of both, or UNKNOWN
     starts: np.ndarray  # the states in which episodes begin: first training's, then evaluations'
     start_cumulative: np.ndarray
     start_first: np.ndarray  # where each of those distributions begins in the two arrays above
@@ -65,6 +66,8 @@ class Rules(NamedTuple):
     hot: float
     cold: float
     max_parts: int
+    share: float
+    grows: bool
     initial_q: float
     first_tie: bool
     misprint: bool
@@ -83,9 +86,15 @@ class Memory(NamedTuple):
     tied: np.ndarray  # by state: a bit for each action that has the top value
     existing: np.ndarray  # the first N_ACTIONS are the actions that exist, in order
     created: np.ndarray  # by action: the episode and step at which it was last created
-    visits: np.ndarray  # [s, a], kept for "guided" and for users' rules
-    seen: np.ndarray  # the same: the state that followed last time, or UNKNOWN
+    visits: np.ndarray  # [s, a], counted for users' rules
+    seen: (
+        np.ndarray
+    )  # [s, a], for those and "guided": the state that followed last time, ENDED or UNKNOWN
     paid: np.ndarray  # the same: the reward
+    tried: np.ndarray  # by state: the n_tried actions taken there so far
+    n_tried: np.ndarray
+    compared: np.ndarray  # [a, b], a <= b: how often their outcomes agreed, and were compared
+    alike: np.ndarray  # [a, b]: the ratio of those, or what a rule has set
     streams: np.ndarray
     counters: np.ndarray
     drawn: np.ndarray  # scratch: the parts of a new combination
@@ -94,7 +103,14 @@ class Memory(NamedTuple):
 
 
 # No helper allocates, so none needs Numba's reference counting, which would double a step's cost.
-helper: Any = numba.njit(_nrt=False, forceinline=True, error_model="numpy")
+# Only compiled code may call one: leaving out the wrappers for Python halves the compile time.
+helper: Any = numba.njit(
+    _nrt=False,
+    forceinline=True,
+    error_model="numpy",
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+)
 
 
 # Random numbers
@@ -133,12 +149,14 @@ def _below(n: int, bits: Any) -> Any:
 # turns into whatever instructions the CPU has, with the same answers.
 
 
-def _lanes(context: Any, builder: Any, signature: Any, args: Any, column: Any) -> Any:
-    """Load q[s, column : column + LANES], where q and s are the first two arguments."""
-    q = context.make_array(signature.args[0])(context, builder, args[0])
-    pointer = cgutils.get_item_pointer(context, builder, signature.args[0], q, [args[1], column])
-    vector = ir.VectorType(ir.DoubleType(), LANES)
-    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=8, typ=vector)
+VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def _lanes(context: Any, builder: Any, kind: Any, table: Any, row: Any, column: Any) -> Any:
+    """A pointer to table[row, column : column + LANES]. Such tables are aligned to cache lines."""
+    array = context.make_array(kind)(context, builder, table)
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, [row, column])
+    return builder.bitcast(pointer, VECTOR.as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -146,23 +164,23 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
 
 
 def _spread(builder: Any, value: Any) -> Any:
-    vector = ir.VectorType(value.type, LANES)(ir.Undefined)
-    return _shuffle(builder, builder.insert_element(vector, value, ir.IntType(32)(0)), [0] * LANES)
+    first = builder.insert_element(VECTOR(ir.Undefined), value, ir.IntType(32)(0))
+    return _shuffle(builder, first, [0] * LANES)
 
 
 @intrinsic
 def _highest_below(_: Any, q: Any, s: Any, width: Any, limit: Any) -> Any:
     """The highest of q[s, :width] that is below `limit`, or -inf"""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         def larger(x: Any, y: Any) -> Any:
             return builder.select(builder.fcmp_ordered(">", x, y), x, y)
 
         index, limit = args[2].type, _spread(builder, args[3])
-        top = cgutils.alloca_once_value(builder, limit.type([-np.inf] * LANES))
+        top = cgutils.alloca_once_value(builder, VECTOR([-np.inf] * LANES))
         with cgutils.for_range_slice(builder, index(0), args[2], index(LANES)) as (column, _):
-            lanes, so_far = _lanes(context, builder, signature, args, column), builder.load(top)
-            below = builder.fcmp_ordered("<", lanes, limit)
+            lanes = builder.load(_lanes(context, builder, q, *args[:2], column))
+            below, so_far = builder.fcmp_ordered("<", lanes, limit), builder.load(top)
             builder.store(builder.select(below, larger(so_far, lanes), so_far), top)
         top = builder.load(top)
         for gap in (4, 2, 1):
@@ -176,12 +194,31 @@ def _highest_below(_: Any, q: Any, s: Any, width: Any, limit: Any) -> Any:
 def _equal(_: Any, q: Any, s: Any, column: Any, value: Any) -> Any:
     """q[s, column : column + LANES] == value, as the bits of an integer"""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = _lanes(context, builder, signature, args, args[2])
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        lanes = builder.load(_lanes(context, builder, q, *args[:3]))
         equal = builder.fcmp_ordered("==", lanes, _spread(builder, args[3]))
         return builder.zext(builder.bitcast(equal, ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(q, types.intp, types.intp, types.float64), emit
+
+
+@intrinsic
+def _blend(_: Any, q: Any, s: Any, alike: Any, a: Any, column: Any, amounts: Any) -> Any:
+    """For LANES actions b from `column` on, with amounts = (flat, by_likeness, new):
+    q[s, b] += flat + by_likeness * alike[a, b], or = new where alike[a, b] is 1 and b exists"""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        flat, by_likeness, new = (
+            _spread(builder, x) for x in cgutils.unpack_tuple(builder, args[5])
+        )
+        place = _lanes(context, builder, q, *args[:2], args[4])
+        old, like = builder.load(place), builder.load(_lanes(context, builder, alike, *args[2:5]))
+        moved = builder.fadd(old, builder.fadd(flat, builder.fmul(by_likeness, like)))
+        double = builder.fcmp_ordered("==", like, VECTOR([1.0] * LANES))
+        exists = builder.fcmp_ordered(">", old, VECTOR([-np.inf] * LANES))
+        builder.store(builder.select(builder.and_(double, exists), new, moved), place)
+
+    return types.void(q, types.intp, alike, types.intp, types.intp, amounts), emit
 
 
 @intrinsic
@@ -301,7 +338,7 @@ def _create(rules: Rules, m: Memory, a: int, step: int) -> None:
 
 
 @helper
-def softmax(q: np.ndarray, s: int, n_basic: int, tau: float, u: float) -> int:
+def _softmax(q: np.ndarray, s: int, n_basic: int, tau: float, u: float) -> int:
     """Eq. 5 over the basic actions. Subtracting the maximum keeps it finite at any temperature."""
     top, total = -np.inf, 0.0
     for a in range(n_basic):
@@ -326,7 +363,7 @@ def _combine(table: Table, rules: Rules, m: Memory, s: int, step: int) -> None:
             m.drawn[part] = 0
         for _ in range(2 + np.int64(_below(rules.max_parts - 1, bits))):  # line 11
             stream, u, bits = _draw(stream)
-            m.drawn[softmax(m.q, s, table.n_basic, tau, u)] += 1
+            m.drawn[_softmax(m.q, s, table.n_basic, tau, u)] += 1
         for a in range(table.n_basic, table.n_actions):  # line 12
             if m.q[s, a] == -np.inf and _same(table.parts[a], m.drawn):
                 _create(rules, m, a, step)  # line 13
@@ -341,12 +378,95 @@ def _same(x: np.ndarray, y: np.ndarray) -> bool:
     return i == len(x)
 
 
+# Guided combining
+
+
+@helper
+def _observe(table: Table, m: Memory, s: int, a: int, o: int) -> bool:
+    """Remember what a did in s. Returns whether that is news."""
+    if m.seen[s, a] == UNKNOWN:
+        m.tried[s, m.n_tried[s]] = a
+        m.n_tried[s] += 1
+    after = ENDED if table.terminated[o] else np.int64(table.next_state[o])
+    news = after != m.seen[s, a] or table.reward[o] != m.paid[s, a]
+    m.seen[s, a], m.paid[s, a] = after, table.reward[o]
+    return news
+
+
+@helper
+def _compare(m: Memory, s: int, a: int) -> None:
+    """Hold a's outcome against that of each other action tried in s."""
+    after, reward = m.seen[s, a], m.paid[s, a]
+    for n in range(uint64(m.n_tried[s])):
+        b = m.tried[s, n]
+        if after == np.int64(s) and m.seen[s, b] == after:
+            continue  # that both went nowhere says nothing of what they do
+        counts = m.compared[min(a, b), max(a, b)]
+        counts[0] += (m.seen[s, b] == after) & (m.paid[s, b] == reward)
+        counts[1] += 1
+        m.alike[a, b] = m.alike[b, a] = counts[0] / counts[1]
+
+
+@helper
+def _share(m: Memory, s: int, a: int, change: float, weight: float, everyone: bool) -> None:
+    """Move Q(s, a) by `change`. Its doubles take the same value. The others move by `weight` of
+    the change, times their likeness to a unless it is for `everyone`."""
+    change = max(-1e150, min(change, 1e150))  # no sharing can then make a value overflow
+    amounts = weight * change * everyone, weight * change * (not everyone), m.q[s, a] + change
+    for column in range(0, m.q.shape[1], LANES):
+        _blend(m.q, s, m.alike, a, column, amounts)
+    _rank(m, s)
+
+
+@helper
+def _extend(
+    table: Table, rules: Rules, m: Memory, s: int, a: int, s2: int, a2: int, good: bool, step: int
+) -> None:
+    """a and then a2 is a habit, so a with one part of a2 may get there sooner. Make that worth a
+    try in s. If it does not exist, and the step went well, create it with the chance theta."""
+    m.streams[COMBINING], u, _ = _draw(m.streams[COMBINING])
+    for part in range(table.n_basic):
+        b = table.plus[a, part]
+        if table.parts[a2, part] == 0 or b == UNKNOWN or m.seen[s, b] != UNKNOWN:
+            continue
+        if m.q[s, b] == -np.inf:
+            if not (good and u < rules.theta):
+                continue
+            _create(rules, m, b, step)
+            for state in range(len(m.q)):
+                m.q[state, b] = min(m.q[state, a], m.q[state, part])
+        m.q[s, b] = max(m.q[s, b], m.q[s2, a2])
+        m.best[s], m.ranks[s].ties = UNKNOWN, 0
+
+
+@helper
+def _update_observing(
+    table: Table, rules: Rules, m: Memory, s: int, a: int, o: int, a2: int, change: float, step: int
+) -> None:
+    """Line 8 for "guided", and for a user's rule. A habit is a best action tried here before."""
+    guided, s2 = rules.mode == GUIDED, uint64(table.next_state[o])
+    if m.ranks[s].ties == 0:
+        _rank(m, s)
+    habit = guided and m.seen[s, a] != UNKNOWN and m.q[s, a] == m.ranks[s].top
+    if _observe(table, m, s, a, o) and guided:
+        _compare(m, s, a)
+    if not guided:
+        m.visits[s, a] += 1
+    if guided or m.counters[SHARING]:
+        _share(m, s, a, change, rules.share if guided else 1.0, habit)
+    else:
+        _update(m, s, a, change)
+    if habit and rules.grows and not table.terminated[o] and m.seen[s2, a2] != UNKNOWN:
+        _extend(table, rules, m, s, a, s2, a2, change > 0, step)
+
+
 # Training and evaluation
 
 
 @helper
 def _episode(table: Table, rules: Rules, m: Memory, alpha: float, epsilon: float) -> int:
     """Lines 3 to 14 of Algorithm 2, or without `_combine` Algorithm 1. Returns the steps taken."""
+    observing = rules.mode == GUIDED or rules.mode == OBSERVE
     combining = rules.mode == SOFTMAX and m.counters[N_ACTIONS] < table.n_actions
     stream, s = _begin(table, 0, m.streams[ACTING])  # line 3
     stream, a = _choose(rules, m, s, epsilon, stream)  # line 4
@@ -359,10 +479,11 @@ def _episode(table: Table, rules: Rules, m: Memory, alpha: float, epsilon: float
         if not terminal:
             stream, a2 = _choose(rules, m, s2, epsilon, stream)  # line 7
             target += rules.gamma * (m.q[s, a] if rules.misprint else m.q[s2, a2])
-        _update(m, s, a, alpha * (target - m.q[s, a]))  # line 8, as in Eq. 4
-        if rules.mode == OBSERVE:
-            m.visits[s, a] += 1
-            m.seen[s, a], m.paid[s, a] = s2, table.reward[o]
+        change = alpha * (target - m.q[s, a])  # line 8, as in Eq. 4
+        if observing:
+            _update_observing(table, rules, m, s, a, o, a2, change, step)
+        else:
+            _update(m, s, a, change)
         s, a = s2, a2  # line 9
         if combining and not terminal:
             _combine(table, rules, m, s, step)  # lines 10 to 13
@@ -415,7 +536,7 @@ def advance(table: Table, rules: Rules, m: Memory, until: int, budget: int) -> N
 def compile_advance(*example: Any) -> Callable[..., None]:
     """`advance` as machine code for arguments like these, from Numba's cache where that works."""
     signature = tuple(numba.typeof(argument) for argument in example)
-    jit: Any = numba.njit(nogil=True, _nrt=False, error_model="numpy")
+    jit: Any = numba.njit(nogil=True, _nrt=False, no_cfunc_wrapper=True, error_model="numpy")
     compiled = jit(advance)
     try:
         compiled.enable_caching()

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-import zipfile
+import zlib
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -60,7 +60,9 @@ class Piece(NamedTuple):
             return None
         plan = self.plan.model_dump(exclude={"runs", "jobs"})
         starts = [array for start in self.starts for array in start]
-        return folder / f"{digest(self.code, self.rules, self.agent, plan, self.runs, *starts)}.npz"
+        return (
+            folder / f"{digest(self.code, self.rules, self.agent, plan, self.runs, *starts)}.piece"
+        )
 
     def train(self, tick: Tick | None) -> np.ndarray:
         """The loop's log, [run, checkpoint, evaluation, measure]."""
@@ -76,12 +78,12 @@ class Piece(NamedTuple):
 def load(path: Path | None) -> np.ndarray | None:
     """A finished piece, or None if it is missing or fails its checksum."""
     try:
-        return np.load(io.BytesIO(path.read_bytes()))["log"] if path else None
-    except (FileNotFoundError, zipfile.BadZipFile, EOFError, KeyError, ValueError):
+        return np.load(io.BytesIO(zlib.decompress(path.read_bytes()))) if path else None
+    except (FileNotFoundError, zlib.error):
         return None
 
 
 def save(path: Path | None, log: np.ndarray) -> None:
     if path:
-        np.savez(content := io.BytesIO(), log=log)
-        write_whole(path, content.getvalue())
+        np.save(content := io.BytesIO(), log)
+        write_whole(path, zlib.compress(content.getbuffer(), level=1))

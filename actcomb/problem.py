@@ -92,7 +92,7 @@ class Problem:
             train_from=None,
             goal=goal,
         )
-        return cls(**table)
+        return cls(**table, max_parts=tabulate.MAX_PARTS)  # no combination is missing: it has none
 
     @property
     def names(self) -> list[str]:
@@ -110,8 +110,13 @@ class Problem:
 
     def problem(self, max_parts: int = 2) -> "Problem":
         """This problem with every combination of at most `max_parts` basic actions."""
-        if max_parts > self.max_parts and self.retabulate:
+        if self.retabulate and max_parts > self.max_parts:
             return self.retabulate(max_parts)
+        if max_parts > self.max_parts:
+            raise ValueError(
+                f"max_parts = {max_parts}, but this table was made with {self.max_parts}: "
+                "pass the world itself"
+            )
         keep = np.array([len(parts) <= max_parts for parts in self.actions])
         if keep.all():
             return self

@@ -13,6 +13,8 @@ from .problem import Problem
 
 Tick = Callable[[int], None]  # told of the episodes done after each slice; it may raise to stop
 
+FEW = 32  # with no more candidates than this, "guided" starts with them all
+
 _compiling = threading.Lock()
 _compiled: list[Callable[..., None]] = []
 
@@ -26,9 +28,13 @@ def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> loop.Table:
         cumulative = total[1:] - total[problem.first[:-1]].repeat(np.diff(problem.first))
     column = {parts[0]: a for a, parts in enumerate(problem.actions[: problem.n_basic])}
     counts = np.zeros((len(problem.actions), len(column)), np.int8)
-    for a, parts in enumerate(problem.actions):
-        for part in parts:
+    plus = np.full(counts.shape, loop.UNKNOWN, np.int16)
+    number = {parts: a for a, parts in enumerate(problem.actions)}
+    for parts, a in number.items():
+        for n, part in enumerate(parts):
             counts[a, column[part]] += 1
+            if (rest := parts[:n] + parts[n + 1 :]) in number:
+                plus[number[rest], column[part]] = a
 
     def laid_out(array: np.ndarray, dtype: type) -> np.ndarray:
         return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
@@ -45,6 +51,7 @@ def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> loop.Table:
         arrived=laid_out(problem.arrived, bool),
         fell=laid_out(problem.fell, bool),
         parts=counts,
+        plus=plus,
         starts=np.concatenate(starts).astype(np.uint32),
         start_cumulative=np.concatenate([p[s].cumsum() for p, s in zip(distributions, starts)]),
         start_first=np.cumsum([0, *map(len, starts)], dtype=np.int64),
@@ -52,7 +59,7 @@ def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> loop.Table:
     )
 
 
-def _rules(agent: Sarsa, plan: Plan, checkpoints: np.ndarray) -> loop.Rules:
+def _rules(agent: Sarsa, plan: Plan, checkpoints: np.ndarray, n_actions: int) -> loop.Rules:
     modes = {None: loop.FIXED, "all": loop.FIXED, "softmax": loop.SOFTMAX, "guided": loop.GUIDED}
     return loop.Rules(
         mode=loop.OBSERVE if callable(agent.combine) else modes[agent.combine],
@@ -65,6 +72,8 @@ def _rules(agent: Sarsa, plan: Plan, checkpoints: np.ndarray) -> loop.Rules:
         hot=agent.temperature[0],
         cold=agent.temperature[1],
         max_parts=agent.max_parts,
+        share=agent.share,
+        grows=n_actions > FEW,
         initial_q=agent.initial_q,
         first_tie=agent.ties == "first",
         misprint=agent.update == "printed",
@@ -100,9 +109,8 @@ class Runner:
         self.problem, self.agent, self.plan = problem, agent, plan
         self.until = until or plan.episodes
         checkpoints = plan.checkpoints
-        self.rules = _rules(
-            agent, plan, np.append(checkpoints[checkpoints < self.until], self.until)
-        )
+        checkpoints = np.append(checkpoints[checkpoints < self.until], self.until)
+        self.rules = _rules(agent, plan, checkpoints, len(problem.actions))
         self.table = _table(problem, evaluations or [problem.start])
         self.width = -(-len(problem.actions) // loop.LANES) * loop.LANES
         with _compiling:
@@ -122,11 +130,15 @@ class Runner:
             tied=np.empty((n_states, self.width // loop.LANES), np.uint8),
             existing=np.empty(n_actions, np.int16),
             created=np.empty((n_actions, 2), np.int64),
-            visits=np.empty(observed, np.int64),
+            visits=np.empty(observed if callable(self.agent.combine) else (0, 0), np.int64),
             seen=np.empty(observed, np.int32),
             paid=np.empty(observed),
+            tried=np.empty(observed, np.uint16),
+            n_tried=np.empty(observed[0], np.uint16),
+            compared=np.empty((n_actions * observes, n_actions, 2), np.int64),
+            alike=_aligned(n_actions * observes, self.width),
             streams=np.empty(3, np.uint64),
-            counters=np.empty(4, np.int64),
+            counters=np.empty(5, np.int64),
             drawn=np.empty(self.table.n_basic, np.int8),
             trace=np.empty(self.plan.max_steps, np.int64),
             log=np.empty((len(self.rules.checkpoints), evaluations, len(loop.MEASURES))),
@@ -134,20 +146,25 @@ class Runner:
 
     def run(self, run: int, m: loop.Memory, tick: Tick | None = None) -> loop.Memory:
         """Train run number `run` from nothing, in `m`."""
-        n_actions = self.table.n_actions if self.agent.combine == "all" else self.table.n_basic
+        whole = self.agent.combine == "all" or (
+            self.agent.combine == "guided" and not self.rules.grows
+        )
+        n_actions = self.table.n_actions if whole else self.table.n_basic
         m.q[:] = np.where(
             np.arange(self.width) < n_actions, self.agent.initial_q, -np.inf
         )  # line 1
         m.best[:] = m.seen[:] = m.created[:] = loop.UNKNOWN
         m.created[:n_actions] = m.ranks["ties"] = m.visits[:] = m.paid[:] = 0
+        m.n_tried[:] = m.compared[:] = m.alike[:] = 0
+        np.fill_diagonal(m.alike, 1)
         m.existing[:] = np.arange(len(m.existing))
         m.streams[:] = np.array([self.plan.seed, run, 0], np.uint64)
-        m.counters[:] = 0, 0, n_actions, 0
+        m.counters[:] = 0, 0, n_actions, 0, False
 
         rule: Any = self.agent.combine
         experience = Experience(self.problem, self.agent, m) if callable(rule) else None
         every = self.agent.rule_every if experience else self.until
-        budget = 50_000_000 // (self.width + 20)  # steps: at most about a tenth of a second
+        budget = 30_000_000 // (self.width + 20)  # steps: about a tenth of a second at most
         episode = 0
         while episode < self.until:
             if experience and episode % every == 0:

@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import math
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
+MAX_GRID = 100_000
 MAX_VALUE = 1e100  # no reward or setting is larger, so no sum of them overflows
 
 
@@ -95,5 +97,8 @@ class Settings(BaseModel):
         for name, values in choices.items():
             if isinstance(values, str) or not isinstance(values, Iterable):
                 raise ValueError(f"{name} = {values!r}: a grid needs a list of values")
-        combinations = itertools.product(*choices.values())
+        lists = [list(values) for values in choices.values()]
+        if (size := math.prod(map(len, lists))) > MAX_GRID:
+            raise ValueError(f"a grid of {size:,} settings is past the limit of {MAX_GRID:,}")
+        combinations = itertools.product(*lists)
         return [self.replace(**dict(zip(choices, values))) for values in combinations]

@@ -5,7 +5,8 @@ every route that arrives, and a mean of steps is over the arrivals and stands be
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ from numpy.typing import ArrayLike
 RESAMPLES = 2_000
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Estimate:
     """A value with its interval, and the number of runs behind it. Formats as "v [low, high]"."""
 
     value: float
@@ -23,15 +25,18 @@ class Estimate(NamedTuple):
     high: float
     runs: int
 
+    @property
+    def triple(self) -> tuple[float, float, float]:
+        return self.value, self.low, self.high
+
     def __format__(self, spec: str) -> str:
-        value, low, high = (format(number, spec or ".3g") for number in self[:3])
+        if np.isnan(self.value):
+            return "n/a"
+        value, low, high = (format(number, spec or ".3g") for number in self.triple)
         return f"{value} [{low}, {high}]"
 
     def __repr__(self) -> str:
-        return f"{self} ({self.runs:,} runs)"
-
-    def __str__(self) -> str:
-        return format(self)
+        return f"{self:.3g} ({self.runs:,} runs)"
 
 
 def worst_last(steps: ArrayLike) -> np.ndarray:
@@ -96,18 +101,22 @@ def probability_of_improvement(steps: ArrayLike, baseline: ArrayLike) -> Estimat
     return bootstrap(shorter, levels.searchsorted(ours), levels.searchsorted(theirs))
 
 
+def _check_unmixed(checkpoints: pd.DataFrame) -> None:
+    if checkpoints.duplicated(["run", "episode"]).any():
+        raise ValueError("these checkpoints mix several worlds or agents: group them first")
+
+
 def learning_curve(checkpoints: pd.DataFrame) -> pd.DataFrame:
     """One row per evaluated episode, from the checkpoints of one agent in one world.
 
     `success` has a Wilson interval. `mean_steps` and the 10th and 90th percentiles `steps_low` and
     `steps_high` describe the runs that arrived. `env_steps`, `n_actions` and the returns are means.
     """
-    if checkpoints.duplicated(["run", "episode"]).any():
-        raise ValueError("these checkpoints mix several worlds or agents: group them first")
+    _check_unmixed(checkpoints)
     groups = checkpoints.astype({"steps": float}).groupby("episode")
     curve = groups.agg(runs=("run", "size"), arrived=("reached", "sum"))
     counts = list(zip(curve.arrived, curve.runs))
-    rates = {count: wilson(*count)[:3] for count in set(counts)}
+    rates = {count: wilson(*count).triple for count in set(counts)}
     curve[["success", "success_low", "success_high"]] = [rates[count] for count in counts]
     curve["mean_steps"] = groups.steps.mean()
     curve["steps_low"], curve["steps_high"] = groups.steps.quantile(0.1), groups.steps.quantile(0.9)
@@ -115,3 +124,42 @@ def learning_curve(checkpoints: pd.DataFrame) -> pd.DataFrame:
         ["env_steps", "n_actions", "reward", "discounted_return"]
     )
     return curve.join(groups[list(means)].mean()).reset_index()
+
+
+def by_run(sweep: pd.DataFrame) -> pd.DataFrame:
+    """A sweep in the paper's layout: a row for each world, agent and run, and a column of steps
+    (NA for a GNR) for each episode."""
+    episodes = sweep.episode.unique()
+    runs = sweep.loc[sweep.episode == episodes[0], ["world", "agent", "run"]]
+    steps = {str(e): sweep.steps.array[n :: len(episodes)] for n, e in enumerate(episodes)}
+    return pd.DataFrame(steps, index=pd.MultiIndex.from_frame(runs))
+
+
+def outcomes(checkpoints: pd.DataFrame, at_most: Any) -> pd.DataFrame:
+    """One row per run, of a result or of a sweep: `steps`, `env_steps` and `n_actions` at the end,
+    the episode of the `first_arrival`, and `steps_to_keep`. That is the environment steps after
+    which the greedy route has `at_most` steps (one number, or one per row) at every checkpoint.
+    What never happens takes infinitely long."""
+    keys = [key for key in ("world", "agent", "run") if key in checkpoints]
+    run = checkpoints.groupby(keys, observed=True, sort=False).ngroup()
+    good = pd.Series(worst_last(checkpoints.steps) <= np.asarray(at_most), checkpoints.index)
+    kept = good[::-1].groupby(run).cummin()[::-1]
+    times = {
+        "first_arrival": checkpoints.episode.where(checkpoints.reached, np.inf),
+        "steps_to_keep": checkpoints.env_steps.where(kept, np.inf),
+    }
+    last = checkpoints[checkpoints.episode == checkpoints.episode.max()].set_index(keys)
+    earliest = {name: time.groupby(run).min().to_numpy() for name, time in times.items()}
+    return last[["steps", "env_steps", "n_actions"]].assign(**earliest)
+
+
+def until_most(needs: ArrayLike, share: float = 0.8) -> float:
+    """The least amount that is enough for `share` of the runs, given what each needs."""
+    return float(np.quantile(np.asarray(needs), share, method="inverted_cdf"))
+
+
+def summary(checkpoints: pd.DataFrame) -> dict[str, Estimate]:
+    """At the last checkpoint: the share of runs that `arrive`, and the mean `steps` of those."""
+    last = checkpoints[checkpoints.episode == checkpoints.episode.max()]
+    _check_unmixed(last)
+    return {"arrive": rate(last.reached), "steps": mean(last.steps[last.reached])}

@@ -12,6 +12,7 @@ import platformdirs
 
 from . import loop, pieces
 from .agent import Plan, Sarsa
+from .files import write_whole
 from .gridworld import Gridworld
 from .problem import Problem, World, as_problem
 from .progress import progress
@@ -36,7 +37,7 @@ def labelled(given: Any, kind: type[Settings]) -> dict[Any, Any]:
     return items
 
 
-def _columns(name: str, items: dict[Any, Any], index: np.ndarray) -> dict[str, Any]:
+def label_columns(name: str, items: dict[Any, Any], index: np.ndarray) -> dict[str, Any]:
     """For the rows `index`: the item's label, and each field that was set on any item."""
     settings = [item for item in items.values() if isinstance(item, Settings)]
     fields = {name: list(items)}
@@ -113,10 +114,10 @@ def sweep(
     """
     worlds, agents, plan = labelled(worlds, Gridworld), labelled(agents, Sarsa), Plan(**training)
     plan.check_size(len(worlds) * len(agents))
-    folder = platformdirs.user_cache_path("actcomb") if cache is True else Path(cache or "")
-    kept = folder if cache else None
-    if kept:
-        pieces.write_whole(kept / "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n")
+    kept = None
+    if cache:  # written to at once, so that a folder which cannot be is refused before any work
+        kept = platformdirs.user_cache_path("actcomb") if cache is True else Path(cache)
+        write_whole(kept / "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n")
     shape = len(worlds), len(agents), plan.runs, len(plan.checkpoints)
     logs = np.empty((*shape, len(loop.MEASURES)))
     todo = []
@@ -152,5 +153,5 @@ def sweep(
                 tick(len(piece.runs) * plan.episodes)
 
     world, agent_ = np.indices(shape[:2]).reshape(2, -1).repeat(shape[2] * shape[3], axis=1)
-    labels = _columns("world", worlds, world) | _columns("agent", agents, agent_)
+    labels = label_columns("world", worlds, world) | label_columns("agent", agents, agent_)
     return pd.concat([pd.DataFrame(labels, copy=False), checkpoint_frame(logs, plan)], axis=1)

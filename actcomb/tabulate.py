@@ -14,7 +14,8 @@ from .settings import MAX_VALUE
 Parts = tuple[str, ...]
 Start = Hashable | Mapping[Any, float]
 
-MAX_ACTIONS = 5_000
+MAX_PARTS = 16
+MAX_ACTIONS = 2_000
 MAX_ENTRIES = 30_000_000  # states times actions, and outcomes
 MAX_EXPLORED = 250_000  # states that a step function may lead to
 OUTCOME_ARRAYS = ("probability", "next_state", "reward", "terminated", "arrived", "fell")
@@ -28,11 +29,11 @@ def combinations(
         raise ValueError(f"actions = {basic!r}: give a list of names, each a string")
     if not basic or len(set(basic)) < len(basic):
         raise ValueError(f"actions = {basic!r}: give at least one name, and none twice")
-    if not isinstance(max_parts, int) or max_parts < 1:
-        raise ValueError(f"max_parts = {max_parts!r}: give a whole number, at least 1")
+    if not isinstance(max_parts, int) or not 1 <= max_parts <= MAX_PARTS:
+        raise ValueError(f"max_parts = {max_parts!r}: give a whole number from 1 to {MAX_PARTS}")
     actions: list[Parts] = [(name,) for name in basic]
     candidates = math.comb(len(basic) + max_parts, max_parts) - 1
-    if candidates <= (200 * MAX_ACTIONS if allowed else MAX_ACTIONS):
+    if candidates <= (500 * MAX_ACTIONS if allowed else MAX_ACTIONS):
         for size in range(2, max_parts + 1):
             actions += filter(allowed, itertools.combinations_with_replacement(basic, size))
         if len(actions) <= MAX_ACTIONS:

@@ -73,7 +73,7 @@ def plain(problem, runs, episodes=20_000):
 
 
 def library(problem, episodes=20_000):
-    """The steps that one run of table-rl takes, on a problem whose moves are certain."""
+    """The steps that one run of table-rl has taken after each episode. Moves must be certain."""
     n = len(problem.actions)
     agent = table_rl.learners.SARSA(
         len(problem.states),
@@ -85,12 +85,12 @@ def library(problem, episodes=20_000):
     table = list(
         zip(*(x.tolist() for x in (problem.next_state, problem.reward, problem.terminated)))
     )
-    steps = 0
+    steps = []
     for s in np.random.default_rng(0).choice(len(problem.states), episodes, p=problem.train_from):
         for step in range(1, 1_001):
             s, reward, terminated = table[s * n + agent.act(s, True)]
             agent.observe(s, reward, terminated, step == 1_000, True)
             if terminated:
                 break
-        steps += step
-    return steps
+        steps.append(step)
+    return np.cumsum(steps)

@@ -1,0 +1,61 @@
+"""The study's notebooks: their names, and the parameters that each declares."""
+
+import ast
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .files import NOTEBOOKS
+from .settings import suggest
+
+PAPER = {"figure1": "world", "table1": "sarsa", "table2": "combination", "figure2": "routes"}
+
+
+def notebooks() -> dict[str, Path]:
+    """Each notebook by its name without the number. The overview reads the others, so it is last."""
+    first, *rest = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
+    return {path.stem[3:]: path for path in [*rest, first]}
+
+
+def choose(names: Iterable[str]) -> list[str]:
+    """The notebooks meant by names such as table1, sarsa or 02_sarsa.ipynb, in running order."""
+    known = PAPER | {
+        spelling: name
+        for name, path in notebooks().items()
+        for spelling in (name, path.stem, path.name, f"notebooks/{path.name}")
+    }
+    chosen = set()
+    for name in names:
+        if name.lower() not in known:
+            raise ValueError(f"unknown notebook {name!r}: {suggest(name, known)}")
+        chosen.add(known[name.lower()])
+    return [name for name in notebooks() if name in chosen]
+
+
+def assignments(source: str) -> dict[str, ast.expr]:
+    """The names that a cell assigns, with the expression for each."""
+    found = {}
+    for line in ast.parse(source).body:
+        match line:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value) if (
+                value
+            ):
+                found[name] = value
+    return found
+
+
+def defaults(name: str) -> dict[str, Any]:
+    """The parameters of a notebook, as its `parameters` cell sets them."""
+    cells = json.loads(notebooks()[name].read_bytes())["cells"]
+    [cell] = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", ())]
+    return {k: ast.literal_eval(v) for k, v in assignments("".join(cell["source"])).items()}
+
+
+def check_declared(given: Iterable[str], declared: Iterable[str]) -> None:
+    declared = list(declared)
+    for name in given:
+        if name not in declared:
+            raise ValueError(
+                f"no chosen notebook has the parameter {name!r}: {suggest(name, declared)}"
+            )

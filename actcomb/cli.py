@@ -1,0 +1,140 @@
+"""The `actcomb` command. Its work is imported late, so that --help is quick."""
+
+import shutil
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .files import HOME, NOTEBOOKS
+
+_PATH = click.Path(path_type=Path)
+_names = click.argument("names", nargs=-1, metavar="[NAME]...")
+_all = click.option(
+    "--all", "everything", is_flag=True, help="Every notebook, with the long sweeps recomputed."
+)
+
+
+@click.group()
+@click.version_option(package_name="actcomb")
+def app() -> None:
+    """Reproduce Karanik and Gramajo's actions combination method."""
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        yield
+    except (ValueError, RuntimeError, OSError) as error:
+        click.echo(f"error: {error}", err=True)
+        raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        click.echo("Interrupted. Earlier results are as they were.", err=True)
+        raise SystemExit(130) from None
+
+
+def _given(pairs: Sequence[tuple[str, str]], files: Sequence[Path]) -> dict[str, Any]:
+    """Parameters from files and then from -p, which wins. No name may be given twice in either."""
+    from .settings import read_yaml
+
+    from_files = []
+    for file in files:
+        try:
+            values = read_yaml(file.read_bytes()) or {}
+            if not isinstance(values, dict):
+                raise ValueError("it must hold lines of the form `name: value`")
+        except ValueError as error:
+            raise ValueError(f"{file}: {error}") from None
+        from_files += values.items()
+    given = {}
+    for source in (from_files, pairs):
+        names = [str(name).strip().lower().replace("-", "_") for name, _ in source]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"the parameter {twice[0]!r} is given twice")
+        given |= {name: value for name, (_, value) in zip(names, source)}
+    return given
+
+
+@app.command()
+@_names
+@_all
+@click.option(
+    "--out",
+    type=_PATH,
+    default="results",
+    metavar="DIR",
+    show_default=True,
+    help="Where the results go.",
+)
+@click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter.")
+@click.option(
+    "-f", "files", type=_PATH, multiple=True, metavar="FILE.yaml", help="Read parameters."
+)
+@click.option("--force", is_flag=True, help="Replace results of other parameters.")
+def reproduce(
+    names: Sequence[str],
+    everything: bool,
+    out: Path,
+    pairs: Sequence[tuple[str, str]],
+    files: Sequence[Path],
+    force: bool,
+) -> None:
+    """Regenerate tables and figures by running the notebooks.
+
+    A NAME is a notebook, or table1, table2, figure1 or figure2; the default is those four.
+    Exits with 1 if default parameters do not give the published numbers, and with 2 on an error.
+    """
+    with _plain_errors():
+        from . import catalogue
+        from .reproduce import reproduce
+
+        if out.expanduser().resolve() == HOME:
+            raise ValueError(f"{out} holds the published study, which only `make publish` rewrites")
+        chosen = catalogue.choose(
+            [*names, *catalogue.notebooks()] if everything else names or catalogue.PAPER
+        )
+        differing = reproduce(chosen, _given(pairs, files), out, afresh=everything, force=force)
+    click.echo(f"The results are in {out}.")
+    if differing:
+        click.echo(f"The numbers DIFFER from the published ones in: {', '.join(differing)}")
+        raise SystemExit(1)
+    if differing is None:
+        click.echo("These are not the default parameters, so nothing was compared.")
+    else:
+        click.echo("The numbers at default parameters equal the published ones.")
+
+
+@app.command()
+@click.argument("folder", type=_PATH, metavar="DIR")
+def init(folder: Path) -> None:
+    """Copy the notebooks to DIR, to explore them there. No file is overwritten."""
+    with _plain_errors():
+        folder, notebooks = folder.expanduser(), sorted(NOTEBOOKS.glob("*.ipynb"))
+        if taken := [path.name for path in notebooks if (folder / path.name).exists()]:
+            raise ValueError(f"{folder / taken[0]} exists already: choose another folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in notebooks:
+            shutil.copyfile(path, folder / path.name)
+    click.echo(
+        f"Copied {len(notebooks)} notebooks. Open {folder / notebooks[0].name} in JupyterLab."
+    )
+
+
+@app.command(hidden=True)
+@_names
+@_all
+def publish(names: Sequence[str], everything: bool) -> None:
+    """Rewrite the checkout's data/, figures/ and notebooks/. This is `make publish`."""
+    with _plain_errors():
+        from . import catalogue
+        from .reproduce import reproduce
+
+        if not (HOME / "pyproject.toml").exists():
+            raise ValueError("publishing needs a checkout, and this is an installed copy")
+        chosen = catalogue.choose(names or catalogue.notebooks())
+        changed = reproduce(chosen, {}, HOME, afresh=everything, force=True)
+    click.echo(f"Numbers changed in: {', '.join(changed)}" if changed else "No number changed.")

@@ -1,0 +1,246 @@
+"""Pictures of the gridworld. Each draws on the axes it is given, and returns them.
+
+A cell (row, column) is centred on the point x = column, y = row, and y runs down the page.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch, Polygon, Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from .gridworld import DIRECTIONS, HEADINGS, SPEEDS, Gridworld, State
+from .route import Route, Step
+
+ARROWS = dict(zip(HEADINGS, "↑←↓→"))
+MOST_STEPS = 30  # of a route, beyond which neither its marks nor its list could be read
+CENTRED: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
+
+
+def height(world: Gridworld) -> np.ndarray:
+    """The height of each cell, from 0 to 1."""
+    rise = np.where(world.downhill_is_up(), 1.0, -1.0)
+    middle = rise.cumsum(axis=0) - rise / 2
+    middle -= middle.min(axis=0)
+    return middle / max(middle.max(), 1)
+
+
+def _frame(world: Gridworld, ax: Axes) -> None:
+    rows, columns = world.shape
+    for name, (row, column) in {"S": world.start, "G": world.goal}.items():
+        ax.add_patch(
+            Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, lw=1.2, zorder=3, clip_on=False)
+        )
+        outward = 1 if column > columns / 2 else -1
+        x = column + outward * 0.85 * (column in (1, columns))
+        ax.text(x, row, name, weight="bold", zorder=6, **CENTRED)
+    ax.set(xlim=(0.5, columns + 0.5), ylim=(rows + 0.5, 0.5), xlabel="column", ylabel="row")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(11, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.tick_params(length=0)
+    ax.tick_params(axis="y", pad=1.6 * plt.rcParams["font.size"])
+    ax.spines[:].set(visible=True, color="0.4")
+
+
+def _cells(world: Gridworld, ax: Axes, values: np.ndarray, **options: Any) -> None:
+    rows, columns = world.shape
+    edges = np.arange(columns + 1) + 0.5, np.arange(rows + 1) + 0.5
+    lines = (
+        {"edgecolor": "white", "linewidth": 0.4} if max(world.shape) <= 30 else {"rasterized": True}
+    )
+    ax.pcolormesh(*edges, values, **lines, **options)
+    ax.set_aspect("equal")
+    _frame(world, ax)
+
+
+def _pointer(ax: Axes, x: float, y: float, state: State, size: float, colour: str) -> Polygon:
+    """A mark that points along the heading, and is the darker the faster it goes."""
+    down, right = DIRECTIONS[HEADINGS.index(state.heading)]
+    along, across = np.array([(-0.8, 0.45, 1.2, 0.45, -0.8), (-0.85, -0.85, 0, 0.85, 0.85)]) * size
+    corners = np.c_[x + along * right - across * down, y + along * down + across * right]
+    tint = (0, 0.25, 0.5, 1)[SPEEDS.index(state.speed)]
+    fill = tuple(1 - tint * (1 - np.array(to_rgb(colour))))
+    ax.add_patch(mark := Polygon(corners, fc=fill, ec=colour, lw=0.8, zorder=4, clip_on=False))
+    return mark
+
+
+def agent(state: State, colour: str = "C0", *, ax: Axes) -> Polygon:
+    """The agent on a map, as a patch that can be moved or removed."""
+    return _pointer(ax, state.column, state.row, state, 0.32, colour)
+
+
+def world(world: Gridworld, *, labels: bool = True, ax: Axes | None = None) -> Axes:
+    """The grid from above, lighter where it is higher, with an arrow down each slope."""
+    ax = ax or plt.subplots()[1]
+    _cells(world, ax, height(world), cmap="gray", vmin=-4, vmax=1.2)
+    up = world.downhill_is_up()
+    for half in (True, False) if labels else ():
+        if (cells := np.argwhere(up == half) + 1).size:
+            (y, x), reach = cells.mean(axis=0), min(world.shape) * (0.14 if half else -0.14)
+            ax.annotate(
+                "",
+                (x, y - reach),
+                (x, y + reach),
+                arrowprops={"arrowstyle": "-|>", "color": "0.25"},
+            )
+            ax.annotate(
+                "downhill", (x, y), (5, 0), textcoords="offset points", va="center", size="small"
+            )
+    return ax
+
+
+_map = world
+
+
+def _shown(route: Route) -> tuple[list[Step], str]:
+    """The steps that are drawn, and a line on how the route ends. A loop is drawn once."""
+    steps = list(route)[:MOST_STEPS]
+    repeats = [n for n, step in enumerate(steps) if step in steps[:n]]
+    if repeats and not route.reached:
+        again = steps.index(steps[repeats[0]]) + 1
+        return steps[: repeats[0]], f"back at step {again}; never arrives (GNR)"
+    if len(route) > len(steps):
+        return steps, f"and {len(route) - len(steps):,} more steps{' (GNR)' * (not route.reached)}"
+    fell = any(step.fell for step in steps)
+    return steps, "arrives at G" if route.reached else "falls off the grid (GNR)" if fell else ""
+
+
+def route(world: Gridworld, route: Route, colour: str = "C0", *, ax: Axes | None = None) -> Axes:
+    """A route on the map. Mark n is the state before step n; marks in one cell stand apart."""
+    ax = _map(world, labels=False, ax=ax)
+    steps, _ = _shown(route)
+    if not steps:
+        return ax
+    states: list[Any] = [step.state for step in steps]
+    last: Any = steps[-1].next_state
+    visits, seen, points, marks = Counter(s[:2] for s in states), Counter[Any](), [], []
+    for number, state in enumerate(states, start=1):
+        n, k = visits[state[:2]], seen[state[:2]]
+        seen[state[:2]] += 1
+        ring, angle = (0 if n == 1 else max(0.3, 0.085 * n)), 2 * math.pi * k / n - 0.75 * math.pi
+        points.append((state.column + ring * math.cos(angle), state.row + ring * math.sin(angle)))
+        marks.append(_pointer(ax, *points[-1], state, 0.3 if n == 1 else 0.22, colour))
+        ink = "white" if state.speed == "high" else "black"
+        ax.text(
+            *points[-1],
+            str(number),
+            size="x-small" if n == 1 else "xx-small",
+            color=ink,
+            zorder=5,
+            **CENTRED,
+        )
+    if steps[-1].fell:
+        down, right = DIRECTIONS[
+            HEADINGS.index(
+                (states[-1] if world.order == "move-first" else _acted(world, steps[-1])).heading
+            )
+        ]
+        x, y = np.clip(points[-1] + np.array([right, down]) * 1e6, 0.3, np.flip(world.shape) + 0.7)
+        ax.plot(x, y, "kX", clip_on=False, zorder=5)
+        end = (x, y)
+    else:
+        end = points[states.index(last)] if last in states else (last.column, last.row)
+    for n, (a, b) in enumerate(zip(points, [*points[1:], end])):
+        if math.dist(a, b) > 0.75:  # arcs bend to one side, so that there and back do not overlap
+            ends = {"patchA": marks[n], "patchB": marks[n + 1] if n + 1 < len(marks) else None}
+            look = {"arrowstyle": "-|>", "mutation_scale": 7, "shrinkA": 0, "shrinkB": 0, "lw": 1}
+            bend = f"arc3,rad={0.3 / max(math.dist(a, b), 1.5)}"
+            ax.add_patch(
+                FancyArrowPatch(
+                    a,
+                    b,
+                    connectionstyle=bend,
+                    color=colour,
+                    zorder=3,
+                    clip_on=False,
+                    **ends,
+                    **look,
+                )
+            )
+    return ax
+
+
+def _acted(world: Gridworld, step: Any) -> State:
+    turn, _ = world.effect(step.action.split("+"))
+    return step.state._replace(heading=HEADINGS[(HEADINGS.index(step.state.heading) + turn) % 4])
+
+
+def steps(route: Route, *, rows: int = 10, ax: Axes | None = None) -> Axes:
+    """The key to `route`'s marks: heading, speed and action at each step, in up to two columns."""
+    ax = ax or plt.subplots()[1]
+    shown, ending = _shown(route)
+    rows = max(rows, math.ceil(len(shown) / 2))
+    look: dict[str, Any] = {"size": "x-small", "va": "center", "parse_math": False}
+    for n, step in enumerate(shown):
+        state: Any = step.state
+        x, y = n // rows * 0.52, n % rows
+        ax.text(x + 0.035, y, str(n + 1), ha="right", weight="bold", **look)
+        ax.text(x + 0.05, y, f"{ARROWS[state.heading]} {state.speed}", **look)
+        ax.text(x + 0.24, y, step.action, **look).set_in_layout(False)
+    ax.text(
+        0.05 + 0.52 * (len(shown) > rows),
+        (len(shown) - 1) % rows + 1,
+        ending,
+        style="italic",
+        **look,
+    ).set_in_layout(False)
+    ax.set(xlim=(0, 1), ylim=(rows + 0.5, -0.5))
+    ax.set_axis_off()
+    return ax
+
+
+def routes(world: Gridworld, routes: Mapping[str, Route], width: float = 7.0) -> Figure:
+    """Figure 2: each route above its key, side by side, or below 5 inches one under another."""
+    columns = max(len(routes), 1) if width >= 5 else 1
+    rows = max([6, *(math.ceil(len(_shown(each)[0]) / 2) + 1 for each in routes.values())])
+    panel, line = width / columns, plt.rcParams["font.size"] / 72
+    heights = [
+        panel * min(max(world.shape[0] / world.shape[1], 0.4), 1.5) - 4 * line,
+        rows * line * 1.1,
+    ]
+    down = max(len(routes) // columns, 1)
+    size = width, (sum(heights) + 5 * line) * down
+    figure, axes = plt.subplots(
+        2 * down, columns, figsize=size, height_ratios=heights * down, layout="constrained"
+    )
+    for n, ((label, each), (above, below)) in enumerate(zip(routes.items(), axes.T.reshape(-1, 2))):
+        route(world, each, f"C{n}", ax=above).set_title(
+            f"({chr(97 + n)}) {label}: {each}", parse_math=False
+        )
+        steps(each, rows=rows, ax=below)
+    return figure
+
+
+def values(
+    world: Gridworld, q_table: pd.DataFrame, *, ax: Axes | None = None, **colours: Any
+) -> Axes:
+    """A Q-table as a map: each cell's highest value at rest, and the heading that has it."""
+    ax = ax or plt.subplots()[1]
+    at_rest = q_table.to_numpy().max(axis=1).reshape(*world.shape, 4, 4)[..., 0]
+    _cells(world, ax, at_rest.max(axis=2), **colours)
+    y, x = np.indices(world.shape) + 1
+    down, right = np.moveaxis(DIRECTIONS[at_rest.argmax(axis=2)], -1, 0)
+    known = np.ptp(at_rest, axis=2) > 0
+    arrows = {"angles": "xy", "scale_units": "xy", "scale": 2, "pivot": "middle", "width": 0.008}
+    ax.quiver(
+        x[known], y[known], right[known], down[known], fc="white", ec="black", lw=0.3, **arrows
+    )
+    return ax
+
+
+def picture(world: Gridworld, state: Any) -> np.ndarray:
+    """The agent in its world as an RGB array."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    canvas = FigureCanvasAgg(figure := Figure((4.8, 4.8), dpi=100))
+    agent(state, ax=_map(world, ax=figure.subplots()))
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy()

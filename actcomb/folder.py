@@ -1,0 +1,82 @@
+"""A folder of results. One command at a time writes to it, and results come in all or not at all.
+
+New files gather in .actcomb/draft. Renaming that to .actcomb/ready is the moment of success, and
+they then move to their places. If that is cut short, the next command finishes it.
+"""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from .files import RECORD, write_whole
+
+FORMAT = 1
+
+
+def files_in(folder: Path) -> set[str]:
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.private = path, path / ".actcomb"
+        self.draft, self._ready = self.private / "draft", self.private / "ready"
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self.private.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.private / "lock").acquire(timeout=0)
+        except filelock.Timeout:
+            raise RuntimeError(f"another command is writing to {self.path}") from None
+        with lock:
+            self._move_in()
+            shutil.rmtree(self.draft, ignore_errors=True)
+            self.draft.mkdir()
+            try:
+                yield
+            finally:
+                shutil.rmtree(self.draft, ignore_errors=True)
+                self._move_in()
+
+    def record(self) -> dict[str, Any]:
+        """For each notebook whose results are here: its parameters, versions and files."""
+        path = self.path / RECORD
+        if not path.exists():
+            return {}
+        try:
+            record = json.loads(path.read_bytes())
+            version, notebooks = record["format"], dict(record["notebooks"])
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"{path} is damaged: move it away, or choose another folder") from None
+        if version != FORMAT:
+            raise ValueError(f"{path} has format {version}; this actcomb reads format {FORMAT}")
+        return notebooks
+
+    def commit(self, entries: dict[str, Any]) -> None:
+        """Accept the draft, with the record of the notebooks that made it."""
+        for name in files_in(self.draft):  # find any obstacle while the old results are whole
+            if (self.path / name).is_dir():
+                raise IsADirectoryError(f"{self.path / name} is a folder")
+            write_whole(probe := (self.path / name).with_name(".probe"), b"")
+            probe.unlink()
+        record = {"format": FORMAT, "notebooks": dict(sorted((self.record() | entries).items()))}
+        write_whole(self.draft / RECORD, (json.dumps(record, indent=1) + "\n").encode())
+        self.draft.rename(self._ready)
+
+    def _move_in(self) -> None:
+        def recorded(folder: Folder) -> set[str]:
+            return {name for entry in folder.record().values() for name in entry["files"]}
+
+        if (self._ready / RECORD).exists():
+            superseded = recorded(self) - recorded(Folder(self._ready))
+            for name in superseded & files_in(self.path) if superseded else ():
+                (self.path / name).unlink()
+            for name in [*sorted(files_in(self._ready) - {RECORD}), RECORD]:
+                (self._ready / name).replace(self.path / name)
+        shutil.rmtree(self._ready, ignore_errors=True)

@@ -1,0 +1,81 @@
+"""The notebooks' parameters: those of the Python API, and the few that only notebooks have."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from .agent import Plan, Sarsa
+from .gridworld import Gridworld
+from .settings import AnyCase, Count, Listed, Number, OrNone, Settings, Whole, read_yaml
+
+
+def _grid(value: Any) -> Any:
+    return read_yaml(value) if isinstance(value, str) else value
+
+
+Format = Annotated[Literal["png", "pdf", "svg"], AnyCase]
+Grid = Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(_grid)]
+
+
+class Look(Settings):
+    """How figures look. None of this changes a number."""
+
+    width: Annotated[Number, Field(ge=3, le=30)] = 7.0
+    font_size: Annotated[Number, Field(ge=4, le=36)] = 9.0
+    formats: Annotated[tuple[Format, ...], Listed, Field(min_length=1)] = ("png", "pdf", "svg")
+    greyscale: bool = False
+
+
+class Options(Settings):
+    """What is left. Each is explained in the parameters cell of the notebooks that have it."""
+
+    out_dir: Annotated[str | None, OrNone] = None
+    recompute: bool = False
+    cache: Annotated[str | None, OrNone] = None
+    scheduler: Annotated[str | None, OrNone] = None
+    run: Annotated[Whole, Field(ge=0, lt=1_000)] = 0
+    screen_runs: Count = 20
+    worlds: Grid = Field(default_factory=dict)
+    agents: Grid = Field(default_factory=dict)
+
+
+KINDS = (Gridworld, Sarsa, Plan, Look, Options)
+NAMES = [name for kind in KINDS for name in kind.model_fields]
+PLUMBING = ("jobs", "out_dir", "recompute", "cache", "scheduler")  # these change no output
+
+
+class Parameters(NamedTuple):
+    world: Gridworld
+    agent: Sarsa
+    plan: Plan
+    look: Look
+    options: Options
+
+    @classmethod
+    def check(cls, values: Mapping[str, Any]) -> "Parameters":
+        """Sort values into their kinds, with a ValueError for any that is wrong."""
+        kinds: Any = [
+            kind(**{name: values[name] for name in kind.model_fields if name in values})
+            for kind in KINDS
+        ]
+        checked = cls(*kinds)
+        worlds = checked.world.grid(**checked.options.worlds)
+        checked.plan.check_size(len(worlds) * len(checked.agent.grid(**checked.options.agents)))
+        return checked
+
+    def values(self) -> dict[str, Any]:
+        """What was given, in its clean form, as JSON would hold it."""
+        given = {k: v for kind in self for k, v in kind if k in kind.model_fields_set}
+        return json.loads(json.dumps(given))
+
+    def outputs_depend_on(self) -> dict[str, Any]:
+        return {name: value for name, value in self.values().items() if name not in PLUMBING}
+
+    def same_numbers_as(self, other: "Parameters") -> bool:
+        def numbers(parameters: Parameters) -> list[dict[str, Any]]:
+            ignored = {*PLUMBING, *Look.model_fields}
+            return [kind.model_dump(exclude=ignored) for kind in parameters]
+
+        return numbers(self) == numbers(other)

@@ -1,0 +1,106 @@
+"""Run notebooks into a folder of results, record how, and compare with the published numbers."""
+
+import gzip
+import hashlib
+import platform
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from matplotlib import ft2font
+
+from . import catalogue
+from .execute import execute
+from .files import HOME, write_whole
+from .folder import Folder, files_in
+from .parameters import Parameters
+
+LIBRARIES = ("actcomb", "numba", "numpy", "scipy", "pandas", "matplotlib", "papermill")
+
+
+def content(path: Path) -> bytes | None:
+    """What a data file says, however it was compressed, or None if there is no such file."""
+    if not path.exists():
+        return None
+    return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+
+
+def checksum(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else None
+
+
+def _refuse_to_overwrite(folder: Folder, why: str) -> None:
+    raise ValueError(f"{folder.path} {why}: choose another --out, or add --force to replace them")
+
+
+def reproduce(
+    names: list[str], given: dict[str, Any], out: Path, *, afresh: bool = False, force: bool = False
+) -> list[str] | None:
+    """Run the named notebooks with the given parameters; `afresh` uses no published sweep.
+
+    Returns the data files that differ from the published ones, among the notebooks that ran at
+    their default parameters, or None if none did.
+    """
+    defaults = {name: catalogue.defaults(name) for name in names}
+    if "out_dir" in given:
+        raise ValueError("give the folder with --out, not as the parameter out_dir")
+    catalogue.check_declared(given, {key for declared in defaults.values() for key in declared})
+    checked = {
+        name: Parameters.check({key: given.get(key, value) for key, value in declared.items()})
+        for name, declared in defaults.items()
+    }
+    folder, entries = Folder(out.expanduser().resolve()), {}
+    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    versions["freetype"] = ft2font.__freetype_version__  # it decides how text is drawn
+    with folder.writing():
+        record = folder.record()
+        ours = {file: mark for entry in record.values() for file, mark in entry["files"].items()}
+
+        def protect(files: set[str]) -> None:
+            strangers = [
+                f for f in sorted(files) if checksum(folder.path / f) not in (None, ours.get(f))
+            ]
+            if strangers and not force:
+                _refuse_to_overwrite(
+                    folder, f"holds files that are edited or not on record ({strangers[0]})"
+                )
+
+        published = Folder(HOME).record()  # tells which files to expect, before any work
+        protect({file for name in names if name in published for file in published[name]["files"]})
+        for name in names:
+            now = checked[name].outputs_depend_on()
+            before = record[name]["parameters"] if name in record else now
+            changed = [f"{k} = {v!r}" for k, v in before.items() if now.get(k) != v]
+            if changed and not force:
+                _refuse_to_overwrite(folder, f"holds results of other parameters ({changed[0]})")
+
+        for name in names:
+            path, earlier, began = catalogue.notebooks()[name], files_in(folder.draft), time.time()
+            passed = {key: value for key, value in checked[name].values().items() if key in given}
+            if afresh and "recompute" in defaults[name]:
+                passed |= {"recompute": True, "cache": str(folder.private / "pieces")}
+            text = execute(path, passed | {"out_dir": str(folder.draft)})
+            write_whole(folder.draft / "notebooks" / path.name, text.encode())
+            entries[name] = {
+                "parameters": checked[name].outputs_depend_on(),
+                "versions": versions,
+                "files": {
+                    file: checksum(folder.draft / file)
+                    for file in sorted(files_in(folder.draft) - earlier)
+                },
+            }
+            print(f"{path.name}: done in {time.time() - began:.0f} s", flush=True)
+
+        protect(files_in(folder.draft))
+        comparable = [n for n in names if checked[n].same_numbers_as(Parameters.check(defaults[n]))]
+        differing = [
+            file
+            for name in comparable
+            for file in entries[name]["files"]
+            if file.endswith((".csv", ".csv.gz"))
+            and "timing" not in file
+            and content(folder.draft / file) != content(HOME / file)
+        ]
+        folder.commit(entries)
+    return differing if comparable else None

@@ -1,0 +1,28 @@
+"""Set-up for all tests. It stands here, not in tests/, so that it reaches the notebooks too."""
+
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+os.environ["TQDM_DISABLE"] = "1"  # nbval would take a progress bar for a changed output
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+
+
+def pytest_collection_modifyitems(items):
+    """After a notebook's last cell, check its files in the same kernel (tests/published.py)."""
+    from published import check_in_kernel
+
+    last_cells = {item.parent: item for item in items if item.path.suffix == ".ipynb"}
+    for notebook, cell in last_cells.items():
+        check = pytest.Function.from_parent(notebook, name="published", callobj=check_in_kernel)
+        items.insert(items.index(cell) + 1, check)

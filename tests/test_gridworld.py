@@ -1,0 +1,166 @@
+"""Moves worked out on paper from the paper's section 2."""
+
+import gymnasium
+import numpy as np
+import pytest
+from examples import worlds
+from gymnasium.utils.env_checker import check_env
+from hypothesis import given
+
+import actcomb as ac
+from actcomb.gridworld import HEADINGS
+from actcomb.readings import PROVISIONAL
+
+
+def move(state, action, **fields):
+    table = PROVISIONAL.replace(**fields).problem()
+    o = table.states.index(state) * 27 + table.names.index(action)
+    return table.states[table.next_state[o]], table.reward[o], table.terminated[o]
+
+
+def test_sizes_and_order_of_actions():
+    table = ac.Gridworld().problem()
+    assert (len(table.states), len(table.actions)) == (1_600, 27)
+    assert table.names[:8] == [
+        "mDir",
+        "turnLeft",
+        "turnRight",
+        "mVel",
+        "Accel",
+        "Deaccel",
+        "mDir+mDir",
+        "mDir+turnLeft",
+    ]
+    assert table.names[-1] == "Deaccel+Deaccel"
+
+
+@pytest.mark.parametrize(
+    ("action", "heading", "speed"),
+    [
+        ("mDir", "right", "low"),
+        ("turnLeft", "up", "low"),
+        ("turnRight", "down", "low"),
+        ("mVel", "up", "medium"),
+        ("Accel", "up", "high"),
+        ("Deaccel", "up", "low"),
+        ("mDir+Accel", "right", "high"),
+        ("turnRight+mVel", "down", "medium"),
+    ],
+)
+def test_actions_and_their_side_effects(action, heading, speed):
+    assert move((3, 3, "right", "medium"), action) == ((3, 5, heading, speed), -1, False)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "twice_left", "twice_accel", "straight_accel"),
+    [
+        ("add-controls", (2, -1), (1, 2), (0, 1)),
+        ("clip-controls", (1, -1), (1, 1), (0, 1)),
+        ("add-effects", (2, -2), (2, 2), (1, 0)),
+    ],
+)
+def test_pairs(pairs, twice_left, twice_accel, straight_accel):
+    effect = ac.Gridworld(pairs=pairs).effect
+    assert effect(["turnLeft", "turnLeft"]) == twice_left
+    assert effect(["Accel", "Accel"]) == twice_accel
+    assert effect(["mDir", "Accel"]) == straight_accel
+
+
+@pytest.mark.parametrize(
+    ("slope", "cell", "heading", "rows"),
+    [
+        ("ridge", (5, 5), "up", [5, 4, 2, 1]),
+        ("ridge", (5, 5), "down", [5, 6, 6, 7]),
+        ("ridge", (6, 5), "down", [6, 7, 9, 10]),
+        ("valley", (5, 5), "up", [5, 4, 4, 3]),
+        ("left-up", (6, 5), "up", [6, 5, 3, 2]),
+        ("left-up", (6, 6), "up", [6, 5, 5, 4]),
+        ("left-down", (6, 6), "up", [6, 5, 3, 2]),
+    ],
+)
+def test_slopes(slope, cell, heading, rows):
+    speeds = ["stop", "low", "medium", "high"]
+    assert [move((*cell, heading, v), "mDir", slope=slope)[0].row for v in speeds] == rows
+
+
+def test_act_first_moves_with_the_new_heading_and_speed():
+    assert move((3, 3, "down", "low"), "Accel", order="act-first")[0] == (3, 5, "right", "medium")
+
+
+@pytest.mark.parametrize(
+    ("fall", "after", "ends"),
+    [
+        ("stop", (4, 9, "up", "stop"), False),
+        ("block", (4, 9, "up", "high"), False),
+        ("restart", (1, 1, "up", "stop"), False),
+        ("terminate", (4, 9, "up", "stop"), True),
+    ],
+)
+def test_falls(fall, after, ends):
+    assert move((4, 9, "right", "medium"), "Accel", fall=fall) == (after, -5, ends)
+
+
+def test_arrival():
+    assert move((10, 8, "right", "medium"), "mDir")[1:] == (20, True)
+    assert move((10, 8, "right", "high"), "mDir", arrival="land")[1:] == (-5, False)
+    assert move((10, 8, "right", "high"), "mDir", arrival="cross")[1:] == (20, True)
+    assert move((9, 8, "right", "high"), "mDir", arrival="cross")[1:] == (-5, False)
+
+
+@pytest.mark.parametrize(("train_from", "n"), [("anywhere", 1_584), ("at-rest", 396), ("start", 1)])
+def test_training_starts(train_from, n):
+    assert np.count_nonzero(ac.Gridworld(train_from=train_from).problem().train_from) == n
+
+
+def test_the_goal_follows_the_shape_unless_it_was_set():
+    assert (
+        ac.Gridworld().replace(shape=(4, 7)).goal
+        == ac.Gridworld(shape=(4, 7), goal=None).goal
+        == (4, 7)
+    )
+    assert ac.Gridworld(goal=(2, 2)).replace(shape=(4, 7)).goal == (2, 2)
+
+
+def test_the_readings():
+    readings = ac.readings.every()
+    assert len(set(readings)) == 6_144
+    assert readings[0] == PROVISIONAL
+
+
+@given(worlds())
+def test_half_a_turn_of_an_even_grid_changes_nothing(world):
+    world = world.replace(shape=(6, 6))
+    opposite = HEADINGS[HEADINGS.index(world.start_heading) - 2]
+    ends = {end: tuple(7 - n for n in getattr(world, end)) for end in ("start", "goal")}
+    ours, theirs = world.problem(), world.replace(start_heading=opposite, **ends).problem()
+    twin = np.roll(np.arange(576).reshape(36, 4, 4)[::-1], 2, axis=1).ravel()
+    assert (
+        twin[ours.next_state].reshape(576, 27) == theirs.next_state.reshape(576, 27)[twin]
+    ).all()
+    assert (ours.reward.reshape(576, 27) == theirs.reward.reshape(576, 27)[twin]).all()
+
+
+@pytest.mark.parametrize(("actions", "n"), [("basic", 6), ("all", 27)])
+def test_the_environment_passes_gymnasiums_checks(actions, n):
+    env = gymnasium.make("actcomb/Gridworld-v0", actions=actions, render_mode="rgb_array")
+    check_env(env.unwrapped)
+    assert env.action_space.n == n
+
+
+def test_the_environment_steps_renders_and_truncates():
+    env = gymnasium.make(
+        "actcomb/Gridworld-v0", render_mode="rgb_array", start=(2, 3), start_heading="down"
+    )
+    assert env.reset()[0] == (10 + 2) * 16 + 2 * 4
+    before = env.render()
+    assert env.unwrapped.P[200][4] == [(1.0, 12 * 16 + 3 * 4 + 1, -1.0, False)]
+    assert env.step(4)[:4] == (12 * 16 + 3 * 4 + 1, -1.0, False, False)
+    assert (env.render() != before).any()
+    assert [env.step(0)[3] for _ in range(999)] == [False] * 998 + [True]
+    with pytest.raises(ValueError, match="0 to 5"):
+        env.step(-1)
+
+
+def test_the_environment_read_back_has_the_same_optimum():
+    problem = ac.Problem.from_gymnasium(gymnasium.make("actcomb/Gridworld-v0"))
+    assert ac.optimal_value(problem) == pytest.approx(ac.optimal_value(ac.Gridworld()))

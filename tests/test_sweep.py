@@ -1,0 +1,125 @@
+"""A sweep is `train` many times over, however it is shared, resumed or distributed."""
+
+import signal
+import sys
+
+import pytest
+from examples import corridor
+from processes import posix_only, python, wait_for
+
+import actcomb as ac
+from actcomb import gridworld, pieces
+
+SMALL = ac.Gridworld(shape=(4, 4))
+WORLDS = SMALL.grid(
+    fall=["stop", "restart"], start_heading=["up", "down"], pairs=["add-controls", "add-effects"]
+)
+AGENTS = {"combine": [None, "softmax"]}
+PLAN = {"runs": 3, "episodes": 300, "eval_every": 100}
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The pieces that were really trained."""
+    seen, train = [], pieces.Piece.train
+    monkeypatch.setattr(
+        pieces.Piece, "train", lambda piece, tick: seen.append(piece) or train(piece, tick)
+    )
+    return seen
+
+
+def test_shared_training_gives_what_train_gives(trained):
+    rows = ac.sweep(WORLDS, AGENTS, cache=False, **PLAN)
+    assert len(trained) == 3 + 6  # not 8 + 8: headings share unless a fall restarts
+    assert rows.groupby(["fall", "start_heading", "pairs", "combine"]).ngroups == 16
+    for (world, agent), group in rows.groupby(["world", "agent"]):
+        alone = ac.train(WORLDS[world], ac.Sarsa(combine=AGENTS["combine"][agent]), **PLAN)
+        assert group.loc[:, "run":].reset_index(drop=True).equals(alone.checkpoints)
+
+
+def test_labels_problems_and_several_pieces():
+    rows = ac.sweep(
+        {"short": corridor(2), "long": corridor(5)},
+        {"plain": ac.Sarsa()},
+        cache=False,
+        runs=120,
+        episodes=99,
+    )
+    assert rows.groupby("world", observed=True).steps.max().to_dict() == {"short": 2, "long": 5}
+    assert (
+        rows.env_steps[120:].tolist()
+        == ac.train(corridor(5), runs=120, episodes=99).checkpoints.env_steps.tolist()
+    )
+
+
+def test_a_piece_is_reused_only_while_nothing_has_changed(tmp_path, trained, monkeypatch):
+    def retrained(world=SMALL, alpha=0.3, **changes):
+        trained.clear()
+        ac.sweep(world, ac.Sarsa(alpha=alpha), cache=tmp_path, **PLAN | changes)
+        return bool(trained)
+
+    assert retrained()
+    assert not retrained(jobs=1)
+    assert retrained(alpha=0.2)
+    assert retrained(SMALL.replace(start=(2, 2)))
+    for name, value in {
+        "seed": 1,
+        "episodes": 200,
+        "max_steps": 9,
+        "eval_every": 50,
+        "runs": 4,
+    }.items():
+        assert retrained(**{name: value})
+    monkeypatch.setattr(gridworld, "FALL_REWARD", -6.0)
+    assert retrained()
+    monkeypatch.setattr(pieces, "learner_code", lambda: "edited")
+    assert retrained()
+
+
+def test_a_users_rule_is_never_cached(tmp_path):
+    ac.sweep(SMALL, ac.Sarsa(combine=lambda run: None), cache=tmp_path, **PLAN)
+    assert not list(tmp_path.glob("*.piece"))
+
+
+def test_a_truncated_piece_is_trained_again(tmp_path):
+    first = ac.sweep(WORLDS, AGENTS, cache=tmp_path, **PLAN)
+    for n, path in enumerate(tmp_path.glob("*.piece")):
+        path.write_bytes(path.read_bytes()[: n * 10])
+    assert ac.sweep(WORLDS, AGENTS, cache=tmp_path, **PLAN).equals(first)
+
+
+@posix_only
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+def test_a_killed_sweep_resumes(tmp_path, trained, how):
+    code = f"import actcomb as ac; ac.sweep(ac.Gridworld(), ac.Sarsa(), runs=100_000, episodes=2_000, cache={str(tmp_path)!r})"
+    process = python("-c", code)
+    wait_for(lambda: len(list(tmp_path.glob("*.piece"))) >= 3)
+    process.send_signal(getattr(signal, how))
+    process.communicate(timeout=60)
+    done = len(list(tmp_path.glob("*.piece")))
+    plan = {"runs": 50 * (done + 4), "episodes": 2_000}
+    resumed = ac.sweep(ac.Gridworld(), ac.Sarsa(), cache=tmp_path, **plan)
+    assert 4 <= len(trained) < done + 4
+    assert resumed.loc[:, "run":].equals(ac.train(ac.Gridworld(), **plan).checkpoints)
+
+
+def test_a_cache_that_cannot_be_written_is_refused_before_any_work(tmp_path, trained):
+    (tmp_path / "file").touch()
+    with pytest.raises(OSError, match="file"):
+        ac.sweep(SMALL, AGENTS, cache=tmp_path / "file" / "cache")
+    assert not trained
+
+
+def test_a_dask_cluster_gives_the_same_numbers():
+    distributed = pytest.importorskip("distributed")
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(**options) as cluster:
+        there = ac.sweep(WORLDS, AGENTS, cache=False, scheduler=cluster.scheduler_address, **PLAN)
+        with cluster.get_client() as client:
+            assert any(client.run(lambda: "actcomb.loop" in sys.modules).values())
+    assert there.equals(ac.sweep(WORLDS, AGENTS, cache=False, **PLAN))
