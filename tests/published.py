@@ -79,7 +79,7 @@ def check_sample(name, stored):
     ours = pd.read_csv(io.StringIO(sample.compute(cache=False)), **text)
     theirs = theirs[theirs.world.isin(ours.world) & theirs.agent.isin(ours.agent)]
     assert len(ours) > 0 and ours.to_numpy().tolist() == theirs[ours.columns].to_numpy().tolist(), (
-        f"data/sweeps/{name}.csv.gz is not what the code gives now: run `make publish ALL=1`"
+        f"data/sweeps/{name}.csv.gz is not what the code gives now: run `make publish ARGS=--all`"
     )
 
 

@@ -1,0 +1,37 @@
+# Needs only Python 3.11 or later. Each target first installs what it needs into .venv.
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint pins.txt
+
+.PHONY: reproduce test lab publish html benchmark
+
+reproduce: .venv/with-package  # the paper's tables and figures; ARGS="--all" for the whole study
+	$(BIN)/actcomb reproduce $(ARGS)
+
+test: .venv/with-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest $(ARGS)
+
+lab: .venv/with-package
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter-lab $(ARGS) notebooks/00_overview.ipynb
+
+publish: .venv/with-package  # rewrites data/, figures/ and notebooks/; ARGS="--all" redoes the sweeps
+	$(BIN)/actcomb publish $(ARGS)
+
+html: .venv/with-html
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
+	@echo "Open site/README.html"
+
+benchmark: .venv/with-test
+	$(BIN)/python tests/benchmarks/run.py $(ARGS)
+
+.venv/with-package: pyproject.toml pins.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/with-%: .venv/with-package
+	$(INSTALL) --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,37 @@
+# conda env create -f environment.yml, in the root of the checkout
+name: actcomb
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - click>=8.2
+  - filelock>=3.16
+  - gymnasium>=1.2
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - joblib>=1.5
+  - jupyter_client>=8.9
+  - jupyterlab>=4.3
+  - lazy_loader>=0.4
+  - matplotlib-base>=3.10
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - papermill>=2.6
+  - platformdirs>=4.3
+  - pydantic>=2.12
+  - ruamel.yaml>=0.18
+  - scipy>=1.15
+  - seaborn>=0.13
+  - tqdm>=4.66
+  # for the tests
+  - distributed>=2025.1
+  - hypothesis>=6.120
+  - nbval>=0.11
+  - pytest>=8.3
+  - pytest-xdist>=3.6
+  - pip
+  - pip:
+      - table-rl>=0.3
+      - --editable .

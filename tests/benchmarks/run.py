@@ -1,0 +1,256 @@
+"""The benchmark: python tests/benchmarks/run.py [loop] [sizes] [calls] [scaling] [commands] ...
+
+With no argument it runs `loop`; `everything` runs all parts. Run it on an idle machine.
+"""
+
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+
+os.environ |= {"TQDM_DISABLE": "1", "MPLBACKEND": "agg"}
+
+import matplotlib.pyplot as plt
+import numpy as np
+import peers
+
+import actcomb as ac
+from actcomb import catalogue
+
+WORLD = ac.Gridworld()
+PAPER = ac.Sarsa(), ac.Sarsa(combine="softmax")
+
+
+def timed(work, repeats=3):
+    """The least wall time of some repeats, and what the work returned."""
+    times = []
+    for _ in range(repeats):
+        began, result = time.perf_counter(), work()
+        times.append(time.perf_counter() - began)
+    return min(times), result
+
+
+def show(*cells):
+    print(
+        "|",
+        " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+def steps_of(world, agent, **options):
+    return ac.train(world, agent, **options).checkpoints.groupby("run").env_steps.last().sum()
+
+
+def warm_up():
+    ac.train(WORLD, runs=1), peers.plain(WORLD.problem(), 1)
+
+
+def random_problem(actions, states=400, outcomes=1):
+    """Nothing was tuned on these. One move in ten ends the episode."""
+    rng = np.random.default_rng(actions)
+    after, pay = rng.integers(states, size=(states, actions, outcomes)), rng.normal(size=states)
+
+    def step(s, parts):
+        return [
+            (1 / outcomes, n, pay[n] - 1, n % 10 == 0) for n in after[s, int(parts[0])].tolist()
+        ]
+
+    everywhere = dict.fromkeys(range(1, states), 1 / (states - 1))
+    return ac.Problem.from_step(step, [str(a) for a in range(actions)], everywhere, max_parts=1)
+
+
+def loop():
+    """The paper's experiment, both agents, 100 runs each (table-rl: one run each)"""
+    tables = [WORLD.problem(agent.parts) for agent in PAPER]
+    contestants = {
+        "actcomb, 1 core": lambda: sum(steps_of(WORLD, a, runs=100, jobs=1) for a in PAPER),
+        "actcomb, 2 cores": lambda: sum(steps_of(WORLD, a, runs=100, jobs=2) for a in PAPER),
+        "plain Numba loop": lambda: sum(peers.plain(table, 100) for table in tables),
+    }
+    rounds = [{name: timed(work, 1) for name, work in contestants.items()} for _ in range(5)]
+    best = {name: min(each[name] for each in rounds) for name in contestants}
+    best["table-rl"] = timed(lambda: sum(peers.library(table)[-1] for table in tables), 1)
+    speed = {name: steps / seconds for name, (seconds, steps) in best.items()}
+    show("", "seconds", "million steps a second", "actcomb on 1 core is faster by")
+    for name, (seconds, _) in best.items():
+        show(name, seconds, speed[name] / 1e6, f"{speed['actcomb, 1 core'] / speed[name]:,.2f}")
+    print(f"Two cores over one: {speed['actcomb, 2 cores'] / speed['actcomb, 1 core']:.2f}")
+
+
+def sizes():
+    """Million steps a second on one core, everything that `train` does included"""
+    cases = {
+        "10 x 10, 6 actions, 1 run": (WORLD, None, 1, 20_000),
+        "10 x 10, 27 actions, 1 run": (WORLD, "softmax", 1, 20_000),
+        "5 x 5, 6 actions": (ac.Gridworld(shape=(5, 5)), None, 100, 20_000),
+        "5 x 5, 27 actions": (ac.Gridworld(shape=(5, 5)), "softmax", 100, 20_000),
+        "5 x 5, 6 actions, 10,000 short runs": (ac.Gridworld(shape=(5, 5)), None, 10_000, 2_000),
+        "100 x 100, 6 actions": (ac.Gridworld(shape=(100, 100)), None, 1, 20_000),
+        "100 x 100, 27 actions": (ac.Gridworld(shape=(100, 100)), "softmax", 1, 20_000),
+    }
+    for actions in (4, 60, 500):
+        cases[f"{actions} actions"] = random_problem(actions), None, 10, 20_000
+        cases[f"{actions} actions, random moves"] = (
+            random_problem(actions, outcomes=3),
+            None,
+            10,
+            20_000,
+        )
+    show("", "actcomb", "plain loop", "ratio")
+    for name, (world, combine, runs, episodes) in cases.items():
+        agent = ac.Sarsa(combine=combine)
+        table, repeats = (
+            world.problem(agent.parts),
+            15 if runs * episodes < 1e6 and "100 x" not in name else 2,
+        )
+        plan = {"runs": runs, "episodes": episodes, "jobs": 1}
+        seconds, result = timed(partial(ac.train, table, agent, **plan), repeats)
+        ours = result.checkpoints.groupby("run").env_steps.last().sum() / seconds
+        seconds, steps = timed(partial(peers.plain, table, runs, episodes), repeats)
+        show(name, ours / 1e6, steps / seconds / 1e6, ours / (steps / seconds))
+
+
+def drawn(plot):
+    made = plot()
+    made.figure.savefig(io.BytesIO(), dpi=100)
+    plt.close("all")
+
+
+def calls():
+    """Seconds for each thing that users call, on all cores"""
+    big = ac.Gridworld(shape=(100, 100))
+    result = ac.train(WORLD, PAPER[1], runs=1_000, episodes=4_000, eval_every=40)
+    last, curve = result.checkpoints.groupby("run").tail(1), result.learning_curve()
+    route, q = result.route(), result.q_table()
+    work = {
+        "build a 10 x 10 world": WORLD.problem,
+        "build a 100 x 100 world": big.problem,
+        "build it and find the shortest route": lambda: ac.shortest_route(big, "all"),
+        "build it and find the optimal value": lambda: ac.optimal_value(big, actions="all"),
+        "from_step, 200,000 calls": lambda: random_problem(500),
+        **{
+            f"100 runs, combine={combine}": partial(
+                ac.train, WORLD, ac.Sarsa(combine=combine), runs=100
+            )
+            for combine in (None, "softmax", "all", "guided")
+        },
+        "100 runs, a rule that does nothing": lambda: ac.train(
+            WORLD, ac.Sarsa(combine=lambda _: None), runs=100
+        ),
+        "100 runs, evaluated every 10 episodes": lambda: ac.train(WORLD, runs=100, eval_every=10),
+        "a Q-table": result.q_table,
+        "a learning curve of 100,000 checkpoints": result.learning_curve,
+        "their outcomes": lambda: ac.stats.outcomes(result.checkpoints, 12),
+        "a bootstrap mean of 1,000 runs": lambda: ac.stats.mean(last.reward),
+        "their probability of improvement": lambda: ac.stats.probability_of_improvement(
+            last.steps, last.steps
+        ),
+        "plots.curves": partial(drawn, lambda: ac.plots.curves({"a": curve})),
+        "plots.estimates": partial(drawn, lambda: ac.plots.estimates({"a": ac.stats.wilson(3, 9)})),
+        "draw.world, 100 x 100": partial(drawn, lambda: ac.draw.world(big)),
+        "draw.routes": partial(drawn, lambda: ac.draw.routes(WORLD, {"a": route, "b": route})),
+        "draw.values": partial(drawn, lambda: ac.draw.values(WORLD, q)),
+    }
+    for name, call in work.items():
+        show(name, timed(call, 2)[0])
+
+
+def sweep():
+    """A sweep's time outside the compiled loop, on one core, for 192 readings of 20 runs"""
+    from actcomb import runner
+
+    advance, inside = runner._compiled[0], []
+    runner._compiled[0] = lambda *arguments: inside.append(timed(lambda: advance(*arguments), 1)[0])
+    with tempfile.TemporaryDirectory() as cache:
+        run = partial(ac.sweep, ac.readings.every()[:1536:8], PAPER, runs=20, jobs=1, cache=cache)
+        seconds = timed(run, 1)[0]
+        show("overhead", f"{seconds / sum(inside) - 1:.1%} of {sum(inside):.1f} s in the loop")
+        show("again, from its pieces", f"{timed(run, 1)[0]:.2f} s")
+    runner._compiled[0] = advance
+
+
+def guided():
+    """Milliseconds on one core for a run to get the experience that 80 % of runs need"""
+    for combine in ("softmax", "guided"):
+        train = partial(ac.train, ac.readings.PROVISIONAL, ac.Sarsa(combine=combine), runs=300)
+        rows = train(eval_every=100).checkpoints
+        steps = ac.stats.until_most(ac.stats.outcomes(rows, 12).steps_to_keep)
+        episodes = int(rows.groupby("episode").env_steps.mean().ge(steps).idxmax())
+        show(
+            combine,
+            f"{steps:,.0f} steps",
+            timed(partial(train, episodes=episodes, jobs=1))[0] / 0.3,
+        )
+
+
+def in_new_process(*arguments, **environment):
+    command, options = [sys.executable, *arguments], {"env": os.environ | environment, "text": True}
+    return subprocess.check_output(command, **options)
+
+
+def scaling():
+    """Algorithm 2 at ten times the runs, episodes or states, each in a new process"""
+    code = """import actcomb as ac, resource, time
+ac.train(ac.Gridworld(), runs=1)
+began = time.perf_counter()
+rows = ac.train(ac.Gridworld(shape={}), ac.Sarsa(combine="softmax"), runs={}, episodes={}).checkpoints
+print(time.perf_counter() - began, rows.groupby("run").env_steps.last().sum() / 1e6)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)"""
+    show("grid", "runs", "episodes", "seconds", "million steps", "peak MB")
+    for case in [
+        ((10, 10), 1_000, 20_000),
+        ((10, 10), 10_000, 20_000),
+        ((10, 10), 1_000, 200_000),
+        ((32, 32), 1_000, 20_000),
+    ]:
+        seconds, steps, peak = map(float, in_new_process("-c", code.format(*case)).split())
+        show(*case, seconds, round(steps), round(peak))
+
+
+def command(*arguments, **environment):
+    return in_new_process("-c", "from actcomb.cli import app; app()", *arguments, **environment)
+
+
+def commands():
+    """Seconds in a new process"""
+    both = "import actcomb as ac; [ac.train(ac.Gridworld(), ac.Sarsa(combine=c)) for c in (None, 'softmax')]"
+    show("import actcomb", timed(lambda: in_new_process("-c", "import actcomb"), 5)[0])
+    show("actcomb --help", timed(lambda: command("--help"), 5)[0])
+    show("import and the paper's two experiments", timed(lambda: in_new_process("-c", both), 5)[0])
+    with tempfile.TemporaryDirectory() as folder:
+        cold = timed(lambda: in_new_process("-c", both, NUMBA_CACHE_DIR=f"{folder}/a"), 1)
+        show("the same, compilation included", cold[0])
+        cold = timed(
+            lambda: command("reproduce", "--out", f"{folder}/out", NUMBA_CACHE_DIR=f"{folder}/b"), 1
+        )
+        show("actcomb reproduce, compilation included", cold[0])
+
+
+def notebooks():
+    """Each notebook, with the published sweeps"""
+    with tempfile.TemporaryDirectory() as folder:
+        print(
+            command("reproduce", *catalogue.notebooks(), "--out", folder).partition("The results")[
+                0
+            ]
+        )
+
+
+PARTS = {
+    part.__name__: part
+    for part in (loop, sizes, calls, sweep, guided, scaling, commands, notebooks)
+}
+
+if __name__ == "__main__":
+    names = list(PARTS) if sys.argv[1:] == ["everything"] else sys.argv[1:] or ["loop"]
+    if set(names) - set(PARTS):
+        sys.exit(f"choose from: everything, {', '.join(PARTS)}")
+    warm_up()
+    for name in names:
+        print(f"\n{name}: {PARTS[name].__doc__}")
+        PARTS[name]()

@@ -1,0 +1,250 @@
+"""`actcomb reproduce`, and its faults. Most run an installed copy that holds one tiny notebook."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import nbformat
+import psutil
+import pytest
+from click.testing import CliRunner
+from processes import posix_only, python, wait_for
+
+import actcomb
+from actcomb import cli
+from actcomb.files import HOME
+from actcomb.folder import Folder
+
+TINY = """import os, pathlib, time
+out = pathlib.Path(out_dir)
+(out / "data").mkdir(exist_ok=True)
+(out / "data" / "tiny.csv").write_text(f"{seed},{alpha}")
+match os.environ.get("FAULT"):
+    case "hang":
+        pathlib.Path("pid.part").write_text(str(os.getpid()))
+        os.rename("pid.part", "pid")
+        time.sleep(600)
+    case "die":
+        os._exit(1)
+    case "raise":
+        raise ArithmeticError("on purpose")
+    case "big":
+        (out / "data" / "big.csv").write_text("x" * 2_000_000)
+    case "other":
+        (out / "data" / "tiny.csv").write_text("other numbers")
+"""
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    package = tmp_path_factory.mktemp("site") / "actcomb"
+    shutil.copytree(
+        Path(actcomb.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    parameters = nbformat.v4.new_code_cell(
+        "seed = 0\nalpha = 0.3\nout_dir = None", metadata={"tags": ["parameters"]}
+    )
+    notebook = nbformat.v4.new_notebook(cells=[parameters, nbformat.v4.new_code_cell(TINY)])
+    notebook.metadata.kernelspec = {
+        "name": "python3",
+        "language": "python",
+        "display_name": "Python 3",
+    }
+    (package / "notebooks").mkdir()
+    nbformat.write(notebook, package / "notebooks" / "00_tiny.ipynb")
+    (package / "data").mkdir()
+    (package / "data" / "tiny.csv").write_text("0,0.3", encoding="utf-8")
+    return package.parent
+
+
+class Place:
+    """A folder to run the command in, with an awkward name."""
+
+    def __init__(self, site, folder):
+        self.site, self.folder, self.out = site, folder, folder / "mes résultats {1}"
+
+    def start(self, *arguments, **options):
+        command = "-c", "from actcomb.cli import app; app()", "reproduce", "tiny", "--out", self.out
+        return python(*command, *arguments, cwd=self.folder, PYTHONPATH=str(self.site), **options)
+
+    def run(self, *arguments, **options):
+        process = self.start(*arguments, **options)
+        return process.communicate(timeout=120)[0], process.returncode
+
+    def results(self):
+        files = [
+            path for path in self.out.rglob("*") if path.is_file() and ".actcomb" not in path.parts
+        ]
+        return {path.relative_to(self.out).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.fixture(scope="module")
+def first(installed, tmp_path_factory):
+    place = Place(installed, tmp_path_factory.mktemp("first"))
+    said, code = place.run()
+    assert (code, "equal the published" in said) == (0, True), said
+    return place
+
+
+@pytest.fixture
+def place(first, tmp_path):
+    """With earlier results in it."""
+    place = Place(first.site, tmp_path)
+    shutil.copytree(first.out, place.out)
+    return place
+
+
+def test_the_record(first):
+    record = json.loads(first.results()["data/record.json"])
+    entry = record["notebooks"]["tiny"]
+    assert (record["format"], entry["parameters"]) == (1, {"alpha": 0.3, "seed": 0})
+    assert {"python", "actcomb", "numba"} <= set(entry["versions"])
+    assert set(entry["files"]) == {"data/tiny.csv", "notebooks/00_tiny.ipynb"}
+
+
+def test_running_again_changes_nothing_whatever_kernels_the_user_has(place, first):
+    (kernel := place.folder / "kernels" / "python3").mkdir(parents=True)
+    spec = {"argv": ["no-such-program"], "language": "python", "display_name": "Mine"}
+    (kernel / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
+    assert place.run(JUPYTER_PATH=str(place.folder))[1] == 0
+    assert place.results() == first.results()
+
+
+def test_other_numbers_are_reported(place):
+    said, code = place.run(FAULT="other")
+    assert (code, "DIFFER from the published ones in: data/tiny.csv" in said) == (1, True)
+
+
+def test_other_parameters_need_force(place, first):
+    (place.folder / "p.yaml").write_bytes(b"\xef\xbb\xbfAlpha: 1e-3\r\nseed: 1\r\n")
+    arguments = "-f", "p.yaml", "-p", "seed", "20_000"
+    said, code = place.run(*arguments)
+    assert (code, "--force" in said, place.results()) == (2, True, first.results())
+    assert place.run(*arguments, "--force")[1] == 0
+    assert place.results()["data/tiny.csv"] == b"20000,0.001"
+
+
+def test_an_edited_file_needs_force(place):
+    (place.out / "notebooks" / "00_tiny.ipynb").write_text("my notes", encoding="utf-8")
+    said, code = place.run()
+    assert (code, "edited" in said) == (2, True)
+    assert place.results()["notebooks/00_tiny.ipynb"] == b"my notes"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"FAULT": "raise"}, "ArithmeticError: on purpose"),
+        ({"FAULT": "die"}, "kernel died"),
+        pytest.param(
+            {"FAULT": "big", "limit": ("RLIMIT_FSIZE", 10**6)}, "too large", marks=posix_only
+        ),
+    ],
+)
+def test_a_failure_leaves_earlier_results_whole(place, first, options, message):
+    said, code = place.run("-p", "seed", "1", "--force", **options)
+    assert (code, message in said, place.results()) == (2, True, first.results()), said
+
+
+@posix_only
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+def test_an_interruption_leaves_results_whole_and_no_kernel(place, first, how):
+    process = place.start("-p", "seed", "1", "--force", FAULT="hang")
+    wait_for((place.folder / "pid").exists)
+    kernel = psutil.Process(int((place.folder / "pid").read_bytes()))
+    with pytest.raises(RuntimeError, match="another command"), Folder(place.out).writing():
+        pass
+    process.send_signal(getattr(signal, how))
+    said = process.communicate(timeout=60)[0]
+    wait_for(lambda: not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE)
+    assert how == "SIGKILL" or (process.returncode, "Interrupted" in said) == (130, True)
+    assert place.results() == first.results()
+    with Folder(place.out).writing():  # the lock is free again
+        assert not list(Folder(place.out).draft.iterdir())
+
+
+def test_a_move_that_was_cut_short_is_finished_by_the_next_command(place, monkeypatch):
+    folder = Folder(place.out)
+    with folder.writing():
+        (folder.draft / "new.csv").write_bytes(b"new")
+        folder.commit({"tiny": {"files": {"new.csv": ""}}})
+        monkeypatch.setattr(folder, "_move_in", lambda: None)  # as if killed here
+    assert "new.csv" not in place.results()
+    with Folder(place.out).writing():
+        assert set(place.results()) == {"new.csv", "data/record.json"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "aplha", "0.1"], "did you mean 'alpha'"),
+        (["figure1", "-p", "alpha", "0.1"], "no chosen notebook has the parameter 'alpha'"),
+        (["tabel1"], "did you mean 'table1'"),
+        (["-p", "alpha", "0,3"], "commas"),
+        (["-p", "runs", "-5"], "greater than or equal to 1"),
+        (["-p", "start", "[10, 10]"], "must differ"),
+        (["-p", "seed", "1", "-p", "seed", "2"], "given twice"),
+        (["-f", "twice.yaml"], 'duplicate key "alpha"'),
+        (["-f", "list.yaml"], "name: value"),
+        (["-f", "missing.yaml"], "missing.yaml"),
+        (["--out", "list.yaml/results"], "list.yaml"),
+        (["--out", str(HOME), "--force"], "only `make publish`"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_runs(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    Path("twice.yaml").write_bytes(b"alpha: 0.1\nalpha: 0.2\n")
+    Path("list.yaml").write_bytes(b"- alpha\n")
+    result = CliRunner().invoke(cli.app, ["reproduce", *arguments])
+    assert (result.exit_code, message in result.output) == (2, True), result.output
+    assert sorted(os.listdir()) == ["list.yaml", "twice.yaml"]  # noqa: PTH208
+
+
+def test_init_copies_the_notebooks_and_overwrites_nothing(tmp_path):
+    assert CliRunner().invoke(cli.app, ["init", str(tmp_path)]).exit_code == 0
+    assert len(list(tmp_path.glob("*.ipynb"))) == len(list(HOME.glob("notebooks/*.ipynb")))
+    (tmp_path / "01_world.ipynb").write_bytes(b"mine")
+    assert CliRunner().invoke(cli.app, ["init", str(tmp_path)]).exit_code == 2
+    assert (tmp_path / "01_world.ipynb").read_bytes() == b"mine"
+
+
+def test_the_paper_with_other_parameters_and_no_arrival(tmp_path):
+    changes = {
+        "runs": 1,
+        "episodes": 3,
+        "max_steps": 4,
+        "width": 3.4,
+        "greyscale": "true",
+        "formats": "PDF",
+    }
+    options = [word for name, value in changes.items() for word in ("-p", name, str(value))]
+    result = CliRunner().invoke(
+        cli.app, ["reproduce", "table2", "figure2", "--out", str(tmp_path), *options]
+    )
+    assert result.exit_code == 0, result.output
+    assert (tmp_path / "data" / "table2.csv").read_bytes() == b"iteration,3\n1,GNR\n"
+    assert [path.suffix for path in (tmp_path / "figures").glob("figure2.*")] == [".pdf"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [("alpha", "2", "alpha = 2"), ("aplha", "0.1", "did you mean 'alpha'")],
+)
+def test_plain_papermill_fails_as_clearly(name, value, message, tmp_path):
+    notebook = HOME / "notebooks" / "02_sarsa.ipynb"
+    process = python(
+        "-m",
+        "papermill",
+        notebook,
+        "out.ipynb",
+        "-p",
+        name,
+        value,
+        cwd=tmp_path,
+        JUPYTER_PREFER_ENV_PATH="1",
+    )
+    assert message in process.communicate()[0].strip().splitlines()[-1]
+    assert process.returncode != 0

@@ -1,0 +1,106 @@
+"""The committed notebooks and published files, as files. nbval and published.py run them."""
+
+import io
+import re
+
+import nbformat
+import papermill
+import pytest
+from PIL import Image
+from processes import python
+from published import same_picture, stale
+
+from actcomb import catalogue
+from actcomb.files import HOME
+from actcomb.folder import Folder, files_in
+from actcomb.parameters import NAMES
+from actcomb.reproduce import checksum
+
+NOTEBOOKS = sorted(HOME.glob("notebooks/*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+@each_notebook
+def test_a_notebook_is_committed_with_its_outputs(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert any(cell.outputs for cell in cells)
+    text = path.read_text(encoding="utf-8")
+    assert not re.search(r"(?<![\w./+])/(home|Users|root|tmp|work)/\w", text)
+    assert "widget-view" not in text
+    assert all((path.parent / link).exists() for link in re.findall(r"\]\((\w+\.ipynb)\)", text))
+
+
+@each_notebook
+def test_papermill_and_the_docs_show_every_parameter(path):
+    declared = catalogue.defaults(path.stem[3:])
+    shown = papermill.inspect_notebook(str(path))
+    assert list(shown) == list(declared)
+    assert all(parameter["help"] for parameter in shown.values())
+    assert set(declared) <= set(NAMES)
+    page = (HOME / "docs" / "notebooks.md").read_text(encoding="utf-8")
+    groups = dict(re.findall(r"^\| \*(\w+)\* \| (.*?) \|", page, re.MULTILINE))
+    [row] = re.findall(rf"^\| \[{path.stem[3:]}\].*\| (.*) \|$", page, re.MULTILINE)
+    assert set(re.findall(r"`(\w+)`", re.sub(r"\*(\w+)\*", lambda m: groups[m[1]], row))) == set(
+        declared
+    )
+
+
+def test_every_published_file_is_as_it_was_published():
+    """This catches outputs that were cleared or edited, in notebooks too, and files left behind."""
+    recorded = {
+        name: mark
+        for entry in Folder(HOME).record().values()
+        for name, mark in entry["files"].items()
+    }
+    present = {
+        f"{folder}/{name}" for folder in ("data", "figures") for name in files_in(HOME / folder)
+    }
+    present = {name for name in present if not re.match(r"data/(paper/|record)|.*/\.", name)}
+    present |= {f"notebooks/{path.name}" for path in NOTEBOOKS}
+    assert {name: checksum(HOME / name) for name in present} == recorded, "run `make publish`"
+
+
+def test_every_figure_has_its_data_and_embedded_fonts():
+    pdfs = list(HOME.glob("figures/*.pdf"))
+    assert len(pdfs) > 10
+    assert all((HOME / "data" / f"{path.stem}.csv").exists() for path in HOME.glob("figures/*.*"))
+    assert all(
+        b"/FontFile2" in pdf and b"/Type3" not in pdf for pdf in (p.read_bytes() for p in pdfs)
+    )
+
+
+def test_stale_data_and_figures_are_noticed():
+    entry = Folder(HOME).record()["routes"]
+    outputs = {
+        name: (HOME / name).read_bytes for name in entry["files"] if not name.endswith("ipynb")
+    }
+    assert stale(outputs, entry) == []
+    other = {
+        "data/figure2.csv": lambda: b"other",
+        "figures/figure2.png": (HOME / "figures/optimum.png").read_bytes,
+    }
+    assert stale(outputs | other, entry) == sorted(other)
+    ours = outputs["figures/figure2.png"]()
+    picture = Image.open(io.BytesIO(ours))
+    picture.paste("black", (900, 900, 1_000, 1_000))
+    picture.save(spotted := io.BytesIO(), "png")
+    assert not same_picture(spotted.getvalue(), ours, exactly=True)
+
+
+def test_nbval_fails_on_a_changed_learning_rate(tmp_path):
+    notebook = nbformat.read(HOME / "notebooks" / "04_routes.ipynb", 4)
+    notebook.cells[1].source = notebook.cells[1].source.replace("alpha = 0.3", "alpha = 0.31")
+    nbformat.write(notebook, tmp_path / "changed.ipynb")
+    process = python(
+        "-m",
+        "pytest",
+        "--nbval",
+        "--nbval-current-env",
+        "--color=no",
+        "changed.ipynb",
+        cwd=tmp_path,
+    )
+    said = process.communicate()[0]
+    assert process.returncode == 1
+    assert re.search(r"Cell \d+: Cell outputs differ.*<Route: 17 steps>", said, re.DOTALL)
