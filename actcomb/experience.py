@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from . import loop
 from .agent import Sarsa
+from .compiled import layout
 from .problem import Problem
 from .settings import MAX_VALUE, suggest
 
@@ -34,7 +34,7 @@ class Experience:
     For a run to be repeatable, take chance from `rng` and keep any state in the dict `notes`.
     """
 
-    def __init__(self, problem: Problem, agent: Sarsa, memory: loop.Memory) -> None:
+    def __init__(self, problem: Problem, agent: Sarsa, memory: layout.Memory) -> None:
         self.candidates = problem.actions
         self.n_basic = problem.n_basic
         self.q = _read_only(memory.q[:, : len(self.candidates)])
@@ -50,7 +50,7 @@ class Experience:
     @property
     def episode(self) -> int:
         """The episodes finished so far."""
-        return int(self._memory.counters[loop.EPISODE])
+        return int(self._memory.counters[layout.EPISODE])
 
     @property
     def existing(self) -> list[int]:
@@ -76,7 +76,7 @@ class Experience:
             if values is not None and not np.all(np.abs(values) <= MAX_VALUE):
                 raise ValueError(f"the starting values of {action!r} must be finite numbers")
             m.q[:, a] = self._initial_q if values is None else values
-            m.created[a] = m.counters[[loop.EPISODE, loop.STEPS]]
+            m.created[a] = m.counters[[layout.EPISODE, layout.STEPS]]
 
     def drop(self, action: Action) -> None:
         """Remove an action, basic or not, and forget its values."""
@@ -88,7 +88,7 @@ class Experience:
         n, weights = len(self.candidates), np.asarray(weights, float)
         if weights.shape != (n, n) or not np.all((weights >= 0) & (weights <= 1)):
             raise ValueError(f"weights must be a {n} x {n} array of numbers from 0 to 1")
-        self._memory.alike[:, :n], self._memory.counters[loop.SHARING] = weights, True
+        self._memory.alike[:, :n], self._memory.counters[layout.SHARING] = weights, True
         np.fill_diagonal(self._memory.alike, 1)
 
     def consult(self, rule: Callable[["Experience"], None]) -> None:
@@ -98,6 +98,6 @@ class Experience:
         existing = self.existing
         if not existing:
             raise ValueError(f"the rule dropped every action after episode {self.episode:,}")
-        self._memory.best[:], self._memory.ranks["ties"] = loop.UNKNOWN, 0
+        self._memory.best[:], self._memory.ranks["ties"] = layout.UNKNOWN, 0
         self._memory.existing[: len(existing)] = existing
-        self._memory.counters[loop.N_ACTIONS] = len(existing)
+        self._memory.counters[layout.N_ACTIONS] = len(existing)

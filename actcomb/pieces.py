@@ -3,12 +3,12 @@
 import hashlib
 import io
 import zlib
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from . import compiled
 from .agent import Plan, Sarsa
 from .files import write_whole
 from .problem import Problem, World
@@ -28,14 +28,9 @@ def digest(*things: object) -> str:
     return fingerprint.hexdigest()[:32]
 
 
-@cache
-def learner_code() -> str:
-    """A fingerprint of the source files that decide what a run does."""
-    names = ("agent.py", "loop.py", "runner.py", "pieces.py")
-    return digest(*(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names))
-
-
-learner_code()  # as the files were when they were imported, whatever happens to them later
+# The source files that decide what a run does, as they were when they were imported
+_sources = [Path(__file__).with_name(f"{name}.py") for name in ("agent", "runner", "pieces")]
+LEARNER = digest(compiled.FINGERPRINT, *(path.read_text(encoding="utf-8") for path in _sources))
 
 
 def training_rules(problem: Problem) -> str:
@@ -66,7 +61,7 @@ class Piece(NamedTuple):
 
     def train(self, tick: Tick | None) -> np.ndarray:
         """The loop's log, [run, checkpoint, evaluation, measure]."""
-        if self.code != learner_code():
+        if self.code != LEARNER:
             raise RuntimeError(
                 "this worker runs another version of actcomb than the sweep's caller"
             )

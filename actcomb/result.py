@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from . import loop, stats
+from . import stats
 from .agent import Plan, Sarsa
+from .compiled import layout
 from .problem import Problem
 from .progress import progress
 from .route import Route
@@ -16,7 +17,7 @@ from .runner import Runner
 
 def checkpoint_frame(log: np.ndarray, plan: Plan) -> pd.DataFrame:
     """Tidy rows from the loop's log, [setting..., run, checkpoint, measure]."""
-    env_steps, n_actions, steps, reward, discounted = log.reshape(-1, len(loop.MEASURES)).T
+    env_steps, n_actions, steps, reward, discounted = log.reshape(-1, len(layout.MEASURES)).T
     episodes = plan.checkpoints
     return pd.DataFrame(
         {
@@ -94,10 +95,10 @@ class Result:
     def route(self, run: int = 0, episode: int | None = None) -> Route:
         """The greedy route: at a checkpoint, the very one that was measured."""
         memory = self._replay(run, episode)
-        steps = abs(int(memory.log[-1, 0, loop.MEASURES.index("steps")]))
+        steps = abs(int(memory.log[-1, 0, layout.MEASURES.index("steps")]))
         return Route.of(self.problem, memory.trace[:steps])
 
-    def _replay(self, run: int, episode: int | None) -> loop.Memory:
+    def _replay(self, run: int, episode: int | None) -> layout.Memory:
         episode = self.plan.episodes if episode is None else episode
         if run not in range(self.plan.runs):
             raise ValueError(f"run = {run!r}: the runs are numbered 0 to {self.plan.runs - 1}")

@@ -4,10 +4,12 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numba
 import numpy as np
 
-from . import loop
+from . import compiled
 from .agent import Plan, Sarsa
+from .compiled import layout
 from .experience import Experience
 from .problem import Problem
 
@@ -16,10 +18,10 @@ Tick = Callable[[int], None]  # told of the episodes done after each slice; it m
 FEW = 32  # with no more candidates than this, "guided" starts with them all
 
 _compiling = threading.Lock()
-_compiled: list[Callable[..., None]] = []
+_signature: list[Any] = []
 
 
-def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> loop.Table:
+def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> layout.Table:
     distributions = [problem.train_from, *evaluations]
     starts = [np.flatnonzero(chances) for chances in distributions]
     cumulative = np.empty(0)
@@ -28,7 +30,7 @@ def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> loop.Table:
         cumulative = total[1:] - total[problem.first[:-1]].repeat(np.diff(problem.first))
     column = {parts[0]: a for a, parts in enumerate(problem.actions[: problem.n_basic])}
     counts = np.zeros((len(problem.actions), len(column)), np.int8)
-    plus = np.full(counts.shape, loop.UNKNOWN, np.int16)
+    plus = np.full(counts.shape, layout.UNKNOWN, np.int16)
     number = {parts: a for a, parts in enumerate(problem.actions)}
     for parts, a in number.items():
         for n, part in enumerate(parts):
@@ -39,7 +41,7 @@ def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> loop.Table:
     def laid_out(array: np.ndarray, dtype: type) -> np.ndarray:
         return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
 
-    return loop.Table(
+    return layout.Table(
         n_actions=len(problem.actions),
         n_basic=len(column),
         certain=problem.certain,
@@ -59,10 +61,15 @@ def _table(problem: Problem, evaluations: Sequence[np.ndarray]) -> loop.Table:
     )
 
 
-def _rules(agent: Sarsa, plan: Plan, checkpoints: np.ndarray, n_actions: int) -> loop.Rules:
-    modes = {None: loop.FIXED, "all": loop.FIXED, "softmax": loop.SOFTMAX, "guided": loop.GUIDED}
-    return loop.Rules(
-        mode=loop.OBSERVE if callable(agent.combine) else modes[agent.combine],
+def _rules(agent: Sarsa, plan: Plan, checkpoints: np.ndarray, n_actions: int) -> layout.Rules:
+    modes = {
+        None: layout.FIXED,
+        "all": layout.FIXED,
+        "softmax": layout.SOFTMAX,
+        "guided": layout.GUIDED,
+    }
+    return layout.Rules(
+        mode=layout.OBSERVE if callable(agent.combine) else modes[agent.combine],
         alpha=agent.alpha,
         alpha_end=agent.alpha if agent.alpha_end is None else agent.alpha_end,
         epsilon=agent.epsilon,
@@ -86,7 +93,7 @@ def _rules(agent: Sarsa, plan: Plan, checkpoints: np.ndarray, n_actions: int) ->
 
 def _aligned(rows: int, width: int) -> np.ndarray:
     """An empty table of floats whose rows begin on cache lines."""
-    spare = np.empty(rows * width + loop.LANES)
+    spare = np.empty(rows * width + layout.LANES)
     skip = -spare.ctypes.data % 64 // 8
     return spare[skip : skip + rows * width].reshape(rows, width)
 
@@ -112,22 +119,25 @@ class Runner:
         checkpoints = np.append(checkpoints[checkpoints < self.until], self.until)
         self.rules = _rules(agent, plan, checkpoints, len(problem.actions))
         self.table = _table(problem, evaluations or [problem.start])
-        self.width = -(-len(problem.actions) // loop.LANES) * loop.LANES
+        self.width = -(-len(problem.actions) // layout.LANES) * layout.LANES
+        # The types are the same for every problem, so they are worked out once.
         with _compiling:
-            if not _compiled:
-                _compiled.append(loop.compile_advance(self.table, self.rules, self.memory(), 0, 0))
+            if not _signature:
+                example = self.table, self.rules, self.memory(), 0, 0
+                _signature.extend(map(numba.typeof, example))
+            self.advance = compiled.machine_code(tuple(_signature))
 
-    def memory(self) -> loop.Memory:
+    def memory(self) -> layout.Memory:
         """Room for one run at a time."""
         n_states, n_actions = len(self.problem.states), self.table.n_actions
-        observes = self.rules.mode in (loop.OBSERVE, loop.GUIDED)
+        observes = self.rules.mode in (layout.OBSERVE, layout.GUIDED)
         observed = (n_states if observes else 0, n_actions)
         evaluations = len(self.table.start_first) - 2
-        return loop.Memory(
+        return layout.Memory(
             q=_aligned(n_states, self.width),
             best=np.empty(n_states, np.int16),
-            ranks=np.zeros(n_states, loop.RANK),
-            tied=np.empty((n_states, self.width // loop.LANES), np.uint8),
+            ranks=np.zeros(n_states, layout.RANK),
+            tied=np.empty((n_states, self.width // layout.LANES), np.uint8),
             existing=np.empty(n_actions, np.int16),
             created=np.empty((n_actions, 2), np.int64),
             visits=np.empty(observed if callable(self.agent.combine) else (0, 0), np.int64),
@@ -141,10 +151,10 @@ class Runner:
             counters=np.empty(5, np.int64),
             drawn=np.empty(self.table.n_basic, np.int8),
             trace=np.empty(self.plan.max_steps, np.int64),
-            log=np.empty((len(self.rules.checkpoints), evaluations, len(loop.MEASURES))),
+            log=np.empty((len(self.rules.checkpoints), evaluations, len(layout.MEASURES))),
         )
 
-    def run(self, run: int, m: loop.Memory, tick: Tick | None = None) -> loop.Memory:
+    def run(self, run: int, m: layout.Memory, tick: Tick | None = None) -> layout.Memory:
         """Train run number `run` from nothing, in `m`."""
         whole = self.agent.combine == "all" or (
             self.agent.combine == "guided" and not self.rules.grows
@@ -153,7 +163,7 @@ class Runner:
         m.q[:] = np.where(
             np.arange(self.width) < n_actions, self.agent.initial_q, -np.inf
         )  # line 1
-        m.best[:] = m.seen[:] = m.created[:] = loop.UNKNOWN
+        m.best[:] = m.seen[:] = m.created[:] = layout.UNKNOWN
         m.created[:n_actions] = m.ranks["ties"] = m.visits[:] = m.paid[:] = 0
         m.n_tried[:] = m.compared[:] = m.alike[:] = 0
         np.fill_diagonal(m.alike, 1)
@@ -170,8 +180,8 @@ class Runner:
             if experience and episode % every == 0:
                 experience.consult(rule)
             pause = min(self.until, (episode // every + 1) * every)
-            _compiled[0](self.table, self.rules, m, pause, budget)
-            before, episode = episode, int(m.counters[loop.EPISODE])
+            self.advance(self.table, self.rules, m, pause, budget)
+            before, episode = episode, int(m.counters[layout.EPISODE])
             if tick:
                 tick(episode - before)
         return m

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import platformdirs
 
-from . import loop, pieces
+from . import pieces
 from .agent import Plan, Sarsa
+from .compiled import layout
 from .files import write_whole
 from .gridworld import Gridworld
 from .problem import Problem, World, as_problem
@@ -119,7 +120,7 @@ def sweep(
         kept = platformdirs.user_cache_path("actcomb") if cache is True else Path(cache)
         write_whole(kept / "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n")
     shape = len(worlds), len(agents), plan.runs, len(plan.checkpoints)
-    logs = np.empty((*shape, len(loop.MEASURES)))
+    logs = np.empty((*shape, len(layout.MEASURES)))
     todo = []
 
     def place(log: np.ndarray, agent: int, group: _Shared, runs: range) -> None:
@@ -132,9 +133,7 @@ def sweep(
         for rules, group in groups[agent.parts].items():
             for first in range(0, plan.runs, size):
                 runs, starts = range(plan.runs)[first : first + size], tuple(group.starts.values())
-                piece = pieces.Piece(
-                    group.world, rules, starts, agent, plan, runs, pieces.learner_code()
-                )
+                piece = pieces.Piece(group.world, rules, starts, agent, plan, runs, pieces.LEARNER)
                 if (log := pieces.load(piece.path(kept))) is None:
                     todo.append((piece, position, group))
                 else:

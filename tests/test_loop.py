@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import actcomb as ac
-from actcomb import loop
+from actcomb.compiled.softmax import _softmax
 
 agents = st.builds(
     ac.Sarsa,
@@ -102,7 +102,7 @@ def test_ties_are_broken_uniformly():
 
 def test_softmax_when_cold_with_large_values():
     q = np.array([[1e6, 1e6 + 0.01 * np.log(3), -1e6]])  # chances of 1/4, 3/4 and 0
-    draw = numba.njit(lambda q, u: loop._softmax(q, 0, 3, 0.01, u))
+    draw = numba.njit(lambda q, u: _softmax(q, 0, 3, 0.01, u))
     assert [draw(q, u) for u in (0, 0.24, 0.26, 0.999999)] == [0, 0, 1, 1]
 
 

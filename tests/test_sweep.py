@@ -72,7 +72,7 @@ def test_a_piece_is_reused_only_while_nothing_has_changed(tmp_path, trained, mon
         assert retrained(**{name: value})
     monkeypatch.setattr(gridworld, "FALL_REWARD", -6.0)
     assert retrained()
-    monkeypatch.setattr(pieces, "learner_code", lambda: "edited")
+    monkeypatch.setattr(pieces, "LEARNER", "edited")
     assert retrained()
 
 
@@ -121,5 +121,5 @@ def test_a_dask_cluster_gives_the_same_numbers():
     with distributed.LocalCluster(**options) as cluster:
         there = ac.sweep(WORLDS, AGENTS, cache=False, scheduler=cluster.scheduler_address, **PLAN)
         with cluster.get_client() as client:
-            assert any(client.run(lambda: "actcomb.loop" in sys.modules).values())
+            assert any(client.run(lambda: "actcomb.runner" in sys.modules).values())
     assert there.equals(ac.sweep(WORLDS, AGENTS, cache=False, **PLAN))

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from unittest.mock import patch
 
 os.environ |= {"TQDM_DISABLE": "1", "MPLBACKEND": "agg"}
 
@@ -18,7 +19,7 @@ import numpy as np
 import peers
 
 import actcomb as ac
-from actcomb import catalogue
+from actcomb import catalogue, compiled
 
 WORLD = ac.Gridworld()
 PAPER = ac.Sarsa(), ac.Sarsa(combine="softmax")
@@ -161,17 +162,23 @@ def calls():
 
 
 def sweep():
-    """A sweep's time outside the compiled loop, on one core, for 192 readings of 20 runs"""
-    from actcomb import runner
+    """A sweep's time outside the compiled loop, on one core, for 96 readings of 20 runs"""
+    machine_code, inside = compiled.machine_code, []
 
-    advance, inside = runner._compiled[0], []
-    runner._compiled[0] = lambda *arguments: inside.append(timed(lambda: advance(*arguments), 1)[0])
-    with tempfile.TemporaryDirectory() as cache:
-        run = partial(ac.sweep, ac.readings.every()[:1536:8], PAPER, runs=20, jobs=1, cache=cache)
+    def with_a_clock(signature):
+        advance = machine_code(signature)
+        return lambda *arguments: inside.append(timed(partial(advance, *arguments), 1)[0])
+
+    readings = ac.readings.every()
+    readings = [readings[n] for n in np.random.default_rng(0).choice(len(readings), 96, False)]
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        patch.object(compiled, "machine_code", with_a_clock),
+    ):
+        run = partial(ac.sweep, readings, PAPER, runs=20, jobs=1, cache=cache)
         seconds = timed(run, 1)[0]
         show("overhead", f"{seconds / sum(inside) - 1:.1%} of {sum(inside):.1f} s in the loop")
         show("again, from its pieces", f"{timed(run, 1)[0]:.2f} s")
-    runner._compiled[0] = advance
 
 
 def guided():
