@@ -13,7 +13,7 @@ PAPER = {"figure1": "world", "table1": "sarsa", "table2": "combination", "figure
 
 
 def notebooks() -> dict[str, Path]:
-    """Each notebook by its name without the number. The overview reads the others, so it is last."""
+    """Each notebook by its name without the number. The overview reads others, so it is last."""
     first, *rest = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
     return {path.stem[3:]: path for path in [*rest, first]}
 

@@ -41,7 +41,7 @@ def _given(pairs: Sequence[tuple[str, str]], files: Sequence[Path]) -> dict[str,
     """Parameters from files and then from -p, which wins. No name may be given twice in either."""
     from .settings import read_yaml
 
-    from_files = []
+    from_files: list[tuple[Any, Any]] = []
     for file in files:
         try:
             values = read_yaml(file.read_bytes()) or {}
@@ -50,7 +50,7 @@ def _given(pairs: Sequence[tuple[str, str]], files: Sequence[Path]) -> dict[str,
         except ValueError as error:
             raise ValueError(f"{file}: {error}") from None
         from_files += values.items()
-    given = {}
+    given: dict[str, Any] = {}
     for source in (from_files, pairs):
         names = [str(name).strip().lower().replace("-", "_") for name, _ in source]
         if twice := [name for name in names if names.count(name) > 1]:

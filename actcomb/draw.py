@@ -150,8 +150,11 @@ def route(world: Gridworld, route: Route, colour: str = "C0", *, ax: Axes | None
         end = points[states.index(last)] if last in states else (last.column, last.row)
     for n, (a, b) in enumerate(zip(points, [*points[1:], end])):
         if math.dist(a, b) > 0.75:  # arcs bend to one side, so that there and back do not overlap
-            ends = {"patchA": marks[n], "patchB": marks[n + 1] if n + 1 < len(marks) else None}
-            look = {"arrowstyle": "-|>", "mutation_scale": 7, "shrinkA": 0, "shrinkB": 0, "lw": 1}
+            look: dict[str, Any] = {
+                "patchA": marks[n],
+                "patchB": marks[n + 1] if n + 1 < len(marks) else None,
+            }
+            look |= {"arrowstyle": "-|>", "mutation_scale": 7, "shrinkA": 0, "shrinkB": 0, "lw": 1}
             bend = f"arc3,rad={0.3 / max(math.dist(a, b), 1.5)}"
             ax.add_patch(
                 FancyArrowPatch(
@@ -161,7 +164,6 @@ def route(world: Gridworld, route: Route, colour: str = "C0", *, ax: Axes | None
                     color=colour,
                     zorder=3,
                     clip_on=False,
-                    **ends,
                     **look,
                 )
             )
@@ -229,7 +231,13 @@ def values(
     y, x = np.indices(world.shape) + 1
     down, right = np.moveaxis(DIRECTIONS[at_rest.argmax(axis=2)], -1, 0)
     known = np.ptp(at_rest, axis=2) > 0
-    arrows = {"angles": "xy", "scale_units": "xy", "scale": 2, "pivot": "middle", "width": 0.008}
+    arrows: dict[str, Any] = {
+        "angles": "xy",
+        "scale_units": "xy",
+        "scale": 2,
+        "pivot": "middle",
+        "width": 0.008,
+    }
     ax.quiver(
         x[known], y[known], right[known], down[known], fc="white", ec="black", lw=0.3, **arrows
     )

@@ -10,7 +10,7 @@ from .gridworld import Gridworld
 from .problem import with_actions
 
 
-class GridworldEnv(gymnasium.Env[int, int]):
+class GridworldEnv(gymnasium.Env[Any, Any]):
     """`gymnasium.make("actcomb/Gridworld-v0", actions="basic" or "all", **gridworld_fields)`
 
     The observation is ((row - 1) * columns + column - 1) * 16 + heading * 4 + speed. The actions

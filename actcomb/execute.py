@@ -48,7 +48,7 @@ def execute(path: Path, parameters: dict[str, Any]) -> str:
 
 
 def _tidy(notebook: Any, parameters: dict[str, Any]) -> str:
-    cells = []
+    cells: list[Any] = []
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         cell.metadata = {"tags": tags} if tags else {}

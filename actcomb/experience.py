@@ -21,14 +21,15 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 class Experience:
     """One run so far, as handed to `Sarsa(combine=rule)` before the first episode and then every
-    `rule_every` episodes. The rule calls `add`, `drop` and `share`; it never sees the transition table.
+    `rule_every` episodes. The rule calls `add`, `drop` and `share`, and never sees the world's
+    transition table.
 
     An action is its position in `candidates`, its name ("N+E") or its parts (("N", "E")).
     These arrays are [state, action], and read-only:
 
         q            the values, -inf where the action does not exist
         visits       how often the action was taken in the state
-        next_state   the state that followed last time, -1 if none yet, -2 if the episode ended
+        next_state   the state that followed last time; -1 for never, -2 for an episode's end
         reward       the reward that came last time
 
     For a run to be repeatable, take chance from `rng` and keep any state in the dict `notes`.
@@ -77,10 +78,12 @@ class Experience:
                 raise ValueError(f"the starting values of {action!r} must be finite numbers")
             m.q[:, a] = self._initial_q if values is None else values
             m.created[a] = m.counters[[layout.EPISODE, layout.STEPS]]
+            self._changed = True
 
     def drop(self, action: Action) -> None:
         """Remove an action, basic or not, and forget its values."""
         self._memory.q[:, self.number(action)] = -np.inf
+        self._changed = True
 
     def share(self, weights: np.ndarray) -> None:
         """From now on, an update of a moves b in the same state by weights[a, b] as much, which
@@ -91,10 +94,13 @@ class Experience:
         self._memory.alike[:, :n], self._memory.counters[layout.SHARING] = weights, True
         np.fill_diagonal(self._memory.alike, 1)
 
-    def consult(self, rule: Callable[["Experience"], None]) -> None:
+    def consult(self, rule: Callable[["Experience"], object]) -> None:
         """Call the rule, and hand the action set that it leaves to the loop."""
+        self._changed = False
         if rule(self) is not None:
             raise ValueError("a rule returns nothing: it calls experience.add and experience.drop")
+        if not self._changed:
+            return
         existing = self.existing
         if not existing:
             raise ValueError(f"the rule dropped every action after episode {self.episode:,}")

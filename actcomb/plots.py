@@ -44,6 +44,8 @@ def style(width: float = 7.0, font_size: float = 9.0, greyscale: bool = False) -
         "figure.dpi": 120,
         "figure.constrained_layout.use": True,
         "savefig.dpi": 300,
+        "figure.constrained_layout.w_pad": 0.06,
+        "text.hinting": "none",  # so that text has the same size at any resolution
         "font.size": font_size,
         "axes.titlesize": "medium",
         "axes.titlelocation": "left",

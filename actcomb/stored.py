@@ -35,7 +35,12 @@ class Stored(NamedTuple):
 
     def key(self) -> str:
         """Changes with the settings, the summary's code, or what a few trial runs do."""
-        trial = self.training | {"runs": 1, "episodes": 300, "eval_every": 100, "jobs": 1}
+        trial: dict[str, Any] = self.training | {
+            "runs": 1,
+            "episodes": 300,
+            "eval_every": 100,
+            "jobs": 1,
+        }
         sides = [list(side.values()) for side in (self.worlds, self.agents)]
         behaviour = sweep(*(side[:: -(-len(side) // 7)] for side in sides), cache=False, **trial)
         settings = [

@@ -69,7 +69,7 @@ def _distribution(name: str, start: Start) -> Mapping[Any, float]:
     return chances
 
 
-def _outcomes(answer: Any) -> Sequence[tuple[float, Hashable, float, bool]]:
+def _outcomes(answer: Any) -> Sequence[tuple[Any, ...]]:
     if isinstance(answer, tuple) and len(answer) == 3:
         return [(1.0, *answer)]
     if not isinstance(answer, list) or any(len(outcome) != 4 for outcome in answer):

@@ -139,7 +139,7 @@ for attempt in [
     lambda: ac.train(ac.Gridworld(shape=(200, 200)), ac.Sarsa(combine="all", max_parts=4)),
     lambda: ac.Problem.from_step(lambda s, p: (s + 1, 0, False), list("abcdef"), 0),
     lambda: ac.sweep(ac.readings.every(), ac.Sarsa(), runs=10_000, cache=False),
-    lambda: ac.sweep({"shape": [(n, n) for n in range(2, 99)]} | dict.fromkeys(["slope", "fall", "order"], [0] * 999), ac.Sarsa()),
+    lambda: ac.sweep(ac.Gridworld(), dict.fromkeys(["alpha", "gamma", "theta"], [0.5] * 999)),
 ]:
     try:
         attempt()

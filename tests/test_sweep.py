@@ -91,7 +91,8 @@ def test_a_truncated_piece_is_trained_again(tmp_path):
 @posix_only
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
 def test_a_killed_sweep_resumes(tmp_path, trained, how):
-    code = f"import actcomb as ac; ac.sweep(ac.Gridworld(), ac.Sarsa(), runs=100_000, episodes=2_000, cache={str(tmp_path)!r})"
+    code = f"""import actcomb as ac
+ac.sweep(ac.Gridworld(), ac.Sarsa(), runs=100_000, episodes=2_000, cache={str(tmp_path)!r})"""
     process = python("-c", code)
     wait_for(lambda: len(list(tmp_path.glob("*.piece"))) >= 3)
     process.send_signal(getattr(signal, how))

@@ -47,7 +47,8 @@ def test_different_seeds_share_no_runs():
 def test_another_cpu_and_no_place_for_a_cache_give_the_same_numbers(tmp_path):
     code = f"""import actcomb as ac
 for combine in {COMBINE}:
-    print(ac.train(ac.Gridworld(), ac.Sarsa(combine=combine), runs=1).q_table().to_numpy().tolist())"""
+    result = ac.train(ac.Gridworld(), ac.Sarsa(combine=combine), runs=1)
+    print(result.q_table().to_numpy().tolist())"""
     (blocked := tmp_path / "a file").touch()
     nowhere = {
         "NUMBA_CACHE_DIR": str(blocked / "x"),

@@ -34,7 +34,8 @@ def rerank(m: Memory, s: int) -> None:
 
 @helper
 def _break_tie(m: Memory, s: int, bits: Any) -> int:
-    skip, chunk, within = np.int64(below(m.ranks[s].ties, bits)), 0, 0
+    skip = np.int64(below(m.ranks[s].ties, bits))
+    chunk = within = np.int64(0)
     for c in range(uint64(m.tied.shape[1])):
         if skip >= 0:
             chunk, within = np.int64(c), skip

@@ -205,7 +205,8 @@ def scaling():
     code = """import actcomb as ac, resource, time
 ac.train(ac.Gridworld(), runs=1)
 began = time.perf_counter()
-rows = ac.train(ac.Gridworld(shape={}), ac.Sarsa(combine="softmax"), runs={}, episodes={}).checkpoints
+agent = ac.Sarsa(combine="softmax")
+rows = ac.train(ac.Gridworld(shape={}), agent, runs={}, episodes={}).checkpoints
 print(time.perf_counter() - began, rows.groupby("run").env_steps.last().sum() / 1e6)
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)"""
     show("grid", "runs", "episodes", "seconds", "million steps", "peak MB")
@@ -225,7 +226,9 @@ def command(*arguments, **environment):
 
 def commands():
     """Seconds in a new process"""
-    both = "import actcomb as ac; [ac.train(ac.Gridworld(), ac.Sarsa(combine=c)) for c in (None, 'softmax')]"
+    both = """import actcomb as ac
+for combine in (None, "softmax"):
+    ac.train(ac.Gridworld(), ac.Sarsa(combine=combine))"""
     show("import actcomb", timed(lambda: in_new_process("-c", "import actcomb"), 5)[0])
     show("actcomb --help", timed(lambda: command("--help"), 5)[0])
     show("import and the paper's two experiments", timed(lambda: in_new_process("-c", both), 5)[0])
