@@ -21,8 +21,8 @@ publish: .venv/with-package  # rewrites data/, figures/ and notebooks/; ARGS="--
 	$(BIN)/actcomb publish $(ARGS)
 
 html: .venv/with-html
-	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
-	@echo "Open site/README.html"
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site/html
+	@echo "Open site/html/index.html"
 
 benchmark: .venv/with-test
 	$(BIN)/python tests/benchmarks/run.py $(ARGS)

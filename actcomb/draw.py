@@ -4,7 +4,6 @@ A cell (row, column) is centred on the point x = column, y = row, and y runs dow
 """
 
 import math
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,7 +17,7 @@ from matplotlib.patches import FancyArrowPatch, Polygon, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from .gridworld import DIRECTIONS, HEADINGS, SPEEDS, Gridworld, State
-from .route import Route, Step
+from .route import Route
 
 ARROWS = dict(zip(HEADINGS, "↑←↓→"))
 MOST_STEPS = 30  # of a route, beyond which neither its marks nor its list could be read
@@ -68,7 +67,7 @@ def _pointer(ax: Axes, x: float, y: float, state: State, size: float, colour: st
     corners = np.c_[x + along * right - across * down, y + along * down + across * right]
     tint = (0, 0.25, 0.5, 1)[SPEEDS.index(state.speed)]
     fill = tuple(1 - tint * (1 - np.array(to_rgb(colour))))
-    ax.add_patch(mark := Polygon(corners, fc=fill, ec=colour, lw=0.8, zorder=4, clip_on=False))
+    ax.add_artist(mark := Polygon(corners, fc=fill, ec=colour, lw=0.8, zorder=4, clip_on=False))
     return mark
 
 
@@ -100,79 +99,62 @@ def world(world: Gridworld, *, labels: bool = True, ax: Axes | None = None) -> A
 _map = world
 
 
-def _shown(route: Route) -> tuple[list[Step], str]:
-    """The steps that are drawn, and a line on how the route ends. A loop is drawn once."""
-    steps = list(route)[:MOST_STEPS]
-    repeats = [n for n, step in enumerate(steps) if step in steps[:n]]
-    if repeats and not route.reached:
-        again = steps.index(steps[repeats[0]]) + 1
-        return steps[: repeats[0]], f"back at step {again}; never arrives (GNR)"
-    if len(route) > len(steps):
-        return steps, f"and {len(route) - len(steps):,} more steps{' (GNR)' * (not route.reached)}"
-    fell = any(step.fell for step in steps)
-    return steps, "arrives at G" if route.reached else "falls off the grid (GNR)" if fell else ""
+def _shown(route: Route) -> tuple[list[Any], str]:
+    """The steps that are drawn, and a line on how the route ends. An endless loop is drawn once."""
+    steps = list(route)
+    if len(steps) <= MOST_STEPS:
+        fell = any(step.fell for step in steps)
+        return steps, "arrives at G" if route.reached else "falls off the grid (GNR)" * fell
+    for end, step in enumerate(steps[:MOST_STEPS]):
+        begin = steps.index(step)
+        if begin < end and steps[end:] == steps[begin : len(steps) - end + begin]:
+            return steps[:end], f"back at step {begin + 1}; never arrives (GNR)"
+    more = f"and {len(steps) - MOST_STEPS:,} more steps"
+    return steps[:MOST_STEPS], more if route.reached else f"{more} (GNR)"
+
+
+def _arrow(ax: Axes, tail: np.ndarray, head: np.ndarray, colour: str) -> None:
+    """From mark to mark. It bends to one side, so that there and back do not overlap."""
+    if (length := math.dist(tail, head)) > 0.75:
+        margin = (head - tail) / length * 0.25
+        look: dict[str, Any] = {
+            "arrowstyle": "-|>",
+            "mutation_scale": 7,
+            "shrinkA": 0,
+            "shrinkB": 0,
+        }
+        look |= {"connectionstyle": f"arc3,rad={0.3 / max(length, 1.5)}", "clip_on": False}
+        ends = tuple(tail + margin), tuple(head - margin)
+        ax.add_artist(FancyArrowPatch(*ends, color=colour, lw=1, zorder=3, **look))
 
 
 def route(world: Gridworld, route: Route, colour: str = "C0", *, ax: Axes | None = None) -> Axes:
     """A route on the map. Mark n is the state before step n; marks in one cell stand apart."""
     ax = _map(world, labels=False, ax=ax)
     steps, _ = _shown(route)
-    if not steps:
-        return ax
-    states: list[Any] = [step.state for step in steps]
-    last: Any = steps[-1].next_state
-    visits, seen, points, marks = Counter(s[:2] for s in states), Counter[Any](), [], []
-    for number, state in enumerate(states, start=1):
-        n, k = visits[state[:2]], seen[state[:2]]
-        seen[state[:2]] += 1
-        ring, angle = (0 if n == 1 else max(0.3, 0.085 * n)), 2 * math.pi * k / n - 0.75 * math.pi
-        points.append((state.column + ring * math.cos(angle), state.row + ring * math.sin(angle)))
-        marks.append(_pointer(ax, *points[-1], state, 0.3 if n == 1 else 0.22, colour))
-        ink = "white" if state.speed == "high" else "black"
-        ax.text(
-            *points[-1],
-            str(number),
-            size="x-small" if n == 1 else "xx-small",
-            color=ink,
-            zorder=5,
-            **CENTRED,
-        )
-    if steps[-1].fell:
-        down, right = DIRECTIONS[
-            HEADINGS.index(
-                (states[-1] if world.order == "move-first" else _acted(world, steps[-1])).heading
-            )
-        ]
-        x, y = np.clip(points[-1] + np.array([right, down]) * 1e6, 0.3, np.flip(world.shape) + 0.7)
-        ax.plot(x, y, "kX", clip_on=False, zorder=5)
-        end = (x, y)
-    else:
-        end = points[states.index(last)] if last in states else (last.column, last.row)
-    for n, (a, b) in enumerate(zip(points, [*points[1:], end])):
-        if math.dist(a, b) > 0.75:  # arcs bend to one side, so that there and back do not overlap
-            look: dict[str, Any] = {
-                "patchA": marks[n],
-                "patchB": marks[n + 1] if n + 1 < len(marks) else None,
-            }
-            look |= {"arrowstyle": "-|>", "mutation_scale": 7, "shrinkA": 0, "shrinkB": 0, "lw": 1}
-            bend = f"arc3,rad={0.3 / max(math.dist(a, b), 1.5)}"
-            ax.add_patch(
-                FancyArrowPatch(
-                    a,
-                    b,
-                    connectionstyle=bend,
-                    color=colour,
-                    zorder=3,
-                    clip_on=False,
-                    **look,
-                )
-            )
+    states = [step.state for step in steps]
+    cells, points = [state[:2] for state in states], []
+    for n, state in enumerate(states):
+        visits, earlier = cells.count(cells[n]), cells[:n].count(cells[n])
+        ring = 0 if visits == 1 else max(0.3, 0.085 * visits)
+        angle = 2 * math.pi * (earlier / visits - 3 / 8)
+        x, y = state.column + ring * math.cos(angle), state.row + ring * math.sin(angle)
+        points.append(np.array([x, y]))
+        _pointer(ax, x, y, state, 0.22 if ring else 0.3, colour)
+        ink, size = "white" if state.speed == "high" else "black", "xx-small" if ring else "x-small"
+        ax.text(x, y, str(n + 1), size=size, color=ink, zorder=5, **CENTRED)
+    for n, step in enumerate(steps):
+        if step.fell:  # a cross where it leaves the grid
+            turn = world.effect(step.action.split("+"))[0] * (world.order == "act-first")
+            way = np.flip(DIRECTIONS[(HEADINGS.index(step.state.heading) + turn) % 4])
+            head = np.clip(points[n] + way * 1e6, 0.3, np.flip(world.shape) + 0.7)
+            ax.plot(*head, "kX", clip_on=False, zorder=5)
+        elif (after := step.next_state) in states:
+            head = points[n + 1 if n + 1 < len(steps) else states.index(after)]
+        else:
+            head = np.array([after.column, after.row])
+        _arrow(ax, points[n], head, colour)
     return ax
-
-
-def _acted(world: Gridworld, step: Any) -> State:
-    turn, _ = world.effect(step.action.split("+"))
-    return step.state._replace(heading=HEADINGS[(HEADINGS.index(step.state.heading) + turn) % 4])
 
 
 def steps(route: Route, *, rows: int = 10, ax: Axes | None = None) -> Axes:
@@ -180,20 +162,14 @@ def steps(route: Route, *, rows: int = 10, ax: Axes | None = None) -> Axes:
     ax = ax or plt.subplots()[1]
     shown, ending = _shown(route)
     rows = max(rows, math.ceil(len(shown) / 2))
-    look: dict[str, Any] = {"size": "x-small", "va": "center", "parse_math": False}
+    look: dict[str, Any] = {"size": "x-small", "va": "center", "in_layout": False}
     for n, step in enumerate(shown):
-        state: Any = step.state
         x, y = n // rows * 0.52, n % rows
         ax.text(x + 0.035, y, str(n + 1), ha="right", weight="bold", **look)
-        ax.text(x + 0.05, y, f"{ARROWS[state.heading]} {state.speed}", **look)
-        ax.text(x + 0.24, y, step.action, **look).set_in_layout(False)
-    ax.text(
-        0.05 + 0.52 * (len(shown) > rows),
-        (len(shown) - 1) % rows + 1,
-        ending,
-        style="italic",
-        **look,
-    ).set_in_layout(False)
+        ax.text(x + 0.05, y, f"{ARROWS[step.state.heading]} {step.state.speed}", **look)
+        ax.text(x + 0.24, y, step.action, **look)
+    x, y = 0.05 + 0.52 * (len(shown) > rows), (len(shown) - 1) % rows + 1
+    ax.text(x, y, ending, style="italic", **look)
     ax.set(xlim=(0, 1), ylim=(rows + 0.5, -0.5))
     ax.set_axis_off()
     return ax
@@ -224,13 +200,22 @@ def routes(world: Gridworld, routes: Mapping[str, Route], width: float = 7.0) ->
 def values(
     world: Gridworld, q_table: pd.DataFrame, *, ax: Axes | None = None, **colours: Any
 ) -> Axes:
-    """A Q-table as a map: each cell's highest value at rest, and the heading that has it."""
+    """A Q-table as a map. The colour is a cell's highest value at rest, and the arrow is the way
+    that the greedy policy leaves the cell from there."""
     ax = ax or plt.subplots()[1]
-    at_rest = q_table.to_numpy().max(axis=1).reshape(*world.shape, 4, 4)[..., 0]
-    _cells(world, ax, at_rest.max(axis=2), **colours)
-    y, x = np.indices(world.shape) + 1
-    down, right = np.moveaxis(DIRECTIONS[at_rest.argmax(axis=2)], -1, 0)
-    known = np.ptp(at_rest, axis=2) > 0
+    table = world.problem(max(name.count("+") for name in q_table.columns) + 1)
+    action = pd.Index(table.names).get_indexer(q_table.idxmax(axis="columns"))
+    after = table.next_state.reshape(len(action), -1)[np.arange(len(action)), action].astype(int)
+    at_rest = q_table.to_numpy().max(axis=1).reshape(-1, 4, 4)[..., 0]
+    cell = np.arange(len(at_rest))
+    state = cell * 16 + at_rest.argmax(axis=1) * 4
+    for _ in range(16):  # by then it has left, or never will
+        state = np.where(state // 16 == cell, after[state], state)
+    here, there = (np.array(np.divmod(n, world.shape[1])) + 1 for n in (cell, state // 16))
+    known = (here != there).any(axis=0) & (np.ptp(at_rest, axis=1) > 0)
+    (y, x), (down, right) = here, np.sign(there - here)
+    value = np.where((here.T == world.goal).all(axis=1), np.nan, at_rest.max(axis=1))
+    _cells(world, ax, value.reshape(world.shape), **colours)
     arrows: dict[str, Any] = {
         "angles": "xy",
         "scale_units": "xy",

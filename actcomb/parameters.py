@@ -42,7 +42,6 @@ class Options(Settings):
 
 
 KINDS = (Gridworld, Sarsa, Plan, Look, Options)
-NAMES = [name for kind in KINDS for name in kind.model_fields]
 PLUMBING = ("jobs", "out_dir", "recompute", "cache", "scheduler")  # these change no output
 
 

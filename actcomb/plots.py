@@ -89,12 +89,14 @@ def curves(
     *,
     optimum: float | None = None,
     paper: pd.DataFrame | None = None,
+    looks: Mapping[str, dict[str, Any]] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Learning curves of {label: Result, or its learning_curve()}.
 
     `y` and `x` are columns of the curve. The band around `success` is its 95 % interval, and that
-    around `mean_steps` holds 80 % of the arrivals. `paper` adds the points of a table.
+    around `mean_steps` holds 80 % of the arrivals. `paper` adds the points of a table, and
+    `looks` changes the Matplotlib properties of some lines, by label.
     """
     ax = ax or plt.subplots()[1]
     if x not in LABELS or y not in LABELS:
@@ -104,6 +106,7 @@ def curves(
     for label, result in results.items():
         curve = result if isinstance(result, pd.DataFrame) else result.learning_curve()
         look = line(label, others.index(label) if label in others else 0)
+        look |= (looks or {}).get(label, {})
         ax.plot(curve[x], curve[y], label=label, marker="o" if len(curve) == 1 else "", **look)
         if band:
             low, high = curve[f"{band}_low"], curve[f"{band}_high"]

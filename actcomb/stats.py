@@ -5,7 +5,7 @@ every route that arrives, and a mean of steps is over the arrivals and stands be
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Estimate:
     low: float
     high: float
     runs: int
+    spec: str = ".2f"  # how it is shown unless told otherwise
 
     @property
     def triple(self) -> tuple[float, float, float]:
@@ -32,11 +33,11 @@ class Estimate:
     def __format__(self, spec: str) -> str:
         if np.isnan(self.value):
             return "n/a"
-        value, low, high = (format(number, spec or ".3g") for number in self.triple)
+        value, low, high = (format(number, spec or self.spec) for number in self.triple)
         return f"{value} [{low}, {high}]"
 
     def __repr__(self) -> str:
-        return f"{self:.3g} ({self.runs:,} runs)"
+        return f"{self} ({self.runs:,} runs)"
 
 
 def worst_last(steps: ArrayLike) -> np.ndarray:
@@ -48,7 +49,7 @@ def worst_last(steps: ArrayLike) -> np.ndarray:
 def wilson(successes: int, runs: int) -> Estimate:
     """A rate from its counts, with Wilson's interval."""
     low, high = scipy.stats.binomtest(int(successes), int(runs)).proportion_ci(method="wilson")
-    return Estimate(float(successes / runs), float(low), float(high), int(runs))
+    return Estimate(float(successes / runs), float(low), float(high), int(runs), ".1%")
 
 
 def rate(outcomes: ArrayLike) -> Estimate:
@@ -98,7 +99,8 @@ def probability_of_improvement(steps: ArrayLike, baseline: ArrayLike) -> Estimat
         n_x, n_y = (np.bincount(level, minlength=len(levels)) for level in (x, y))
         return n_x @ (len(y) - n_y.cumsum() + n_y / 2) / (len(x) * len(y))
 
-    return bootstrap(shorter, levels.searchsorted(ours), levels.searchsorted(theirs))
+    chance = bootstrap(shorter, levels.searchsorted(ours), levels.searchsorted(theirs))
+    return replace(chance, spec=".1%")
 
 
 def _check_unmixed(checkpoints: pd.DataFrame) -> None:

@@ -16,7 +16,7 @@ from . import catalogue, plots, tables
 from .agent import Sarsa
 from .files import DATA, RECORD, write_whole
 from .gridworld import Gridworld
-from .parameters import NAMES, Parameters
+from .parameters import Parameters
 from .stored import Stored
 from .sweeps import labelled
 
@@ -29,10 +29,11 @@ class Study:
     """
 
     def __init__(self, name: str, namespace: Mapping[str, Any]) -> None:
-        if namespace.get("_i", "").startswith("# Parameters\n"):  # papermill only warns of these
-            catalogue.check_declared(*(catalogue.assignments(namespace[i]) for i in ("_i", "_ii")))
+        defaults, last_cell = catalogue.defaults(name), namespace.get("_i", "")
+        if last_cell.startswith("# Parameters\n"):  # papermill only warns of a misspelt name
+            catalogue.check_declared(catalogue.assignments(last_cell), defaults)
         self.name = name
-        self.parameters = Parameters.check({k: namespace[k] for k in NAMES if k in namespace})
+        self.parameters = Parameters.check({k: namespace.get(k, v) for k, v in defaults.items()})
         self.world, _, self.plan, self.look, self.options = self.parameters
         self.agent = self.parameters.agent.replace
         self.training = self.plan.model_dump()
@@ -41,7 +42,7 @@ class Study:
             raise ValueError(f"out_dir = '{self.out_dir}' holds recorded results: choose another")
         self.outputs: dict[str, Callable[[], bytes]] = {}
         self.sweeps: dict[str, Stored] = {}
-        self.published = self.parameters.same_numbers_as(Parameters.check(catalogue.defaults(name)))
+        self.published = self.parameters.same_numbers_as(Parameters.check(defaults))
         if not self.published:
             self.say(
                 "**These are not the published parameters.** Outputs follow them; the prose "

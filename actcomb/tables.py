@@ -40,8 +40,10 @@ def routes(routes: Mapping[str, Route]) -> pd.DataFrame:
 
 def estimates(measures: Mapping[str, Mapping[str, Estimate]]) -> pd.DataFrame:
     """{measure: {name: estimate}} as one table."""
-    rows = {(m, name): vars(e) for m, named in measures.items() for name, e in named.items()}
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["measure", "name"])
+    rows = [
+        (m, name, *e.triple, e.runs) for m, named in measures.items() for name, e in named.items()
+    ]
+    return pd.DataFrame(rows, columns=["measure", "name", "value", "low", "high", "runs"])
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:

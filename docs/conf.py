@@ -10,4 +10,5 @@ nb_merge_streams = True
 myst_heading_anchors = 2
 html_theme = "furo"
 html_static_path, html_css_files = ["pages.css"], ["pages.css"]
+html_extra_path = ["index.html"]
 html_show_copyright = html_copy_source = False

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from actcomb import catalogue
 from actcomb.files import HOME
 from actcomb.folder import Folder
-from actcomb.parameters import NAMES, Parameters
+from actcomb.parameters import Parameters
 
 
 def check_in_kernel(request):
@@ -85,7 +86,7 @@ def check_sample(name, stored):
 
 def check(study, namespace):
     assert study.published
-    after = Parameters.check({name: namespace[name] for name in NAMES if name in namespace})
+    after = Parameters.check({name: namespace[name] for name in catalogue.defaults(study.name)})
     assert after == study.parameters, "a later cell reuses the name of a parameter"
     found = stale(study.outputs, Folder(HOME).record()[study.name])
     assert not found, f"stale: {', '.join(found)}. Run `make publish`"

@@ -13,7 +13,7 @@ from published import same_picture, stale
 from actcomb import catalogue
 from actcomb.files import HOME
 from actcomb.folder import Folder, files_in
-from actcomb.parameters import NAMES
+from actcomb.parameters import Parameters
 from actcomb.reproduce import checksum
 
 NOTEBOOKS = sorted(HOME.glob("notebooks/*.ipynb"))
@@ -37,7 +37,7 @@ def test_papermill_and_the_docs_show_every_parameter(path):
     shown = papermill.inspect_notebook(str(path))
     assert list(shown) == list(declared)
     assert all(parameter["help"] for parameter in shown.values())
-    assert set(declared) <= set(NAMES)
+    assert set(Parameters.check(declared).values()) == set(declared)
     page = (HOME / "docs" / "notebooks.md").read_text(encoding="utf-8")
     groups = dict(re.findall(r"^\| \*(\w+)\* \| (.*?) \|", page, re.MULTILINE))
     [row] = re.findall(rf"^\| \[{path.stem[3:]}\].*\| (.*) \|$", page, re.MULTILINE)
