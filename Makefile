@@ -14,8 +14,12 @@ test: .venv/with-test
 	$(BIN)/mypy
 	$(BIN)/pytest $(ARGS)
 
-lab: .venv/with-package
-	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter-lab $(ARGS) notebooks/00_overview.ipynb
+# Opens your own copy, since JupyterLab saves as you go. Delete the folder for a fresh one.
+lab: .venv/with-package | my-notebooks
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter-lab $(ARGS) my-notebooks/00_overview.ipynb
+
+my-notebooks: | .venv/with-package
+	$(BIN)/actcomb init $@
 
 publish: .venv/with-package  # rewrites data/, figures/ and notebooks/; ARGS="--all" redoes the sweeps
 	$(BIN)/actcomb publish $(ARGS)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, WrapValidator, model_validator
 from .settings import AnyCase, Count, Fraction, Listed, Number, OrNone, Positive, Settings, Whole
 from .tabulate import MAX_PARTS
 
-MAX_CHECKPOINTS = 50_000_000
+MAX_CHECKPOINTS = 20_000_000
 
 
 def _name_or_rule(value: Any, check: Callable[[Any], Any]) -> Any:

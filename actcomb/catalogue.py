@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .files import NOTEBOOKS
+from .files import HOME, NOTEBOOKS
+from .folder import Folder
+from .parameters import Parameters
 from .settings import suggest
 
 PAPER = {"figure1": "world", "table1": "sarsa", "table2": "combination", "figure2": "routes"}
@@ -45,11 +47,25 @@ def assignments(source: str) -> dict[str, ast.expr]:
     return found
 
 
-def defaults(name: str) -> dict[str, Any]:
-    """The parameters of a notebook, as its `parameters` cell sets them."""
-    cells = json.loads(notebooks()[name].read_bytes())["cells"]
+def declared(name: str) -> dict[str, ast.expr]:
+    """The assignments in a notebook's `parameters` cell."""
+    cells = json.loads(notebooks()[choose([name])[0]].read_bytes())["cells"]
     [cell] = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", ())]
-    return {k: ast.literal_eval(v) for k, v in assignments("".join(cell["source"])).items()}
+    return assignments("".join(cell["source"]))
+
+
+def defaults(name: str) -> dict[str, Any]:
+    try:
+        return {key: ast.literal_eval(value) for key, value in declared(name).items()}
+    except ValueError:
+        raise ValueError(f"the parameters cell of {name!r} must hold plain values only") from None
+
+
+def is_published(name: str, parameters: Parameters) -> bool:
+    """Whether these parameters give the numbers that are published for a notebook."""
+    record = Folder(HOME).record()
+    published = record[name]["parameters"] if name in record else defaults(name)
+    return parameters.same_numbers_as(Parameters.check(published))
 
 
 def check_declared(given: Iterable[str], declared: Iterable[str]) -> None:

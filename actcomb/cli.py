@@ -1,5 +1,6 @@
 """The `actcomb` command. Its work is imported late, so that --help is quick."""
 
+import os
 import shutil
 import signal
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 
 import click
 
-from .files import HOME, NOTEBOOKS
+from .files import HOME, NOTEBOOKS, PUBLISHING
 
 _PATH = click.Path(path_type=Path)
 _names = click.argument("names", nargs=-1, metavar="[NAME]...")
@@ -41,10 +42,12 @@ def _given(pairs: Sequence[tuple[str, str]], files: Sequence[Path]) -> dict[str,
     """Parameters from files and then from -p, which wins. No name may be given twice in either."""
     from .settings import read_yaml
 
+    if joined := [name for name, _ in pairs if "=" in name]:
+        raise ValueError(f"-p {joined[0]}: put a space between name and value, not =")
     from_files: list[tuple[Any, Any]] = []
     for file in files:
         try:
-            values = read_yaml(file.read_bytes()) or {}
+            values = read_yaml(file.read_bytes(), as_text=True) or {}
             if not isinstance(values, dict):
                 raise ValueError("it must hold lines of the form `name: value`")
         except ValueError as error:
@@ -94,18 +97,21 @@ def reproduce(
 
         if out.expanduser().resolve() == HOME:
             raise ValueError(f"{out} holds the published study, which only `make publish` rewrites")
+        given = _given(pairs, files)
         chosen = catalogue.choose(
             [*names, *catalogue.notebooks()] if everything else names or catalogue.PAPER
         )
-        differing = reproduce(chosen, _given(pairs, files), out, afresh=everything, force=force)
+        compared = reproduce(chosen, given, out, afresh=everything, force=force)
     click.echo(f"The results are in {out}.")
-    if differing:
+    if others := [name for name in chosen if name not in compared]:
+        click.echo(
+            f"Not compared, since their parameters are not the default: {', '.join(others)}."
+        )
+    if differing := [file for files in compared.values() for file in files]:
         click.echo(f"The numbers DIFFER from the published ones in: {', '.join(differing)}")
         raise SystemExit(1)
-    if differing is None:
-        click.echo("These are not the default parameters, so nothing was compared.")
-    else:
-        click.echo("The numbers at default parameters equal the published ones.")
+    if compared:
+        click.echo(f"The numbers of {', '.join(compared)} equal the published ones.")
 
 
 @app.command()
@@ -136,5 +142,7 @@ def publish(names: Sequence[str], everything: bool) -> None:
         if not (HOME / "pyproject.toml").exists():
             raise ValueError("publishing needs a checkout, and this is an installed copy")
         chosen = catalogue.choose(names or catalogue.notebooks())
-        changed = reproduce(chosen, {}, HOME, afresh=everything, force=True)
+        os.environ[PUBLISHING] = "1"
+        compared = reproduce(chosen, {}, HOME, afresh=everything, force=True)
+    changed = [f for name in chosen for f in compared.get(name, [f"{name} (new parameters)"])]
     click.echo(f"Numbers changed in: {', '.join(changed)}" if changed else "No number changed.")

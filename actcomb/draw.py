@@ -38,9 +38,11 @@ def _frame(world: Gridworld, ax: Axes) -> None:
         ax.add_patch(
             Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, lw=1.2, zorder=3, clip_on=False)
         )
-        outward = 1 if column > columns / 2 else -1
-        x = column + outward * 0.85 * (column in (1, columns))
-        ax.text(x, row, name, weight="bold", zorder=6, **CENTRED)
+        beside = {1: -0.85, columns: 0.85}.get(
+            column, 0
+        )  # outside the grid, or else above the cell
+        above = 0 if beside else -0.8 if row > 1 else 0.85
+        ax.text(column + beside, row + above, name, weight="bold", zorder=6, **CENTRED)
     ax.set(xlim=(0.5, columns + 0.5), ylim=(rows + 0.5, 0.5), xlabel="column", ylabel="row")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(11, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
@@ -157,11 +159,11 @@ def route(world: Gridworld, route: Route, colour: str = "C0", *, ax: Axes | None
     return ax
 
 
-def steps(route: Route, *, rows: int = 10, ax: Axes | None = None) -> Axes:
-    """The key to `route`'s marks: heading, speed and action at each step, in up to two columns."""
+def steps(route: Route, *, rows: int = 10, columns: int = 2, ax: Axes | None = None) -> Axes:
+    """The key to `route`'s marks: heading, speed and action at each step."""
     ax = ax or plt.subplots()[1]
     shown, ending = _shown(route)
-    rows = max(rows, math.ceil(len(shown) / 2))
+    rows = max(rows, math.ceil(len(shown) / columns))
     look: dict[str, Any] = {"size": "x-small", "va": "center", "in_layout": False}
     for n, step in enumerate(shown):
         x, y = n // rows * 0.52, n % rows
@@ -170,7 +172,7 @@ def steps(route: Route, *, rows: int = 10, ax: Axes | None = None) -> Axes:
         ax.text(x + 0.24, y, step.action, **look)
     x, y = 0.05 + 0.52 * (len(shown) > rows), (len(shown) - 1) % rows + 1
     ax.text(x, y, ending, style="italic", **look)
-    ax.set(xlim=(0, 1), ylim=(rows + 0.5, -0.5))
+    ax.set(xlim=(0, columns / 2), ylim=(rows + 0.5, -0.5))
     ax.set_axis_off()
     return ax
 
@@ -178,8 +180,9 @@ def steps(route: Route, *, rows: int = 10, ax: Axes | None = None) -> Axes:
 def routes(world: Gridworld, routes: Mapping[str, Route], width: float = 7.0) -> Figure:
     """Figure 2: each route above its key, side by side, or below 5 inches one under another."""
     columns = max(len(routes), 1) if width >= 5 else 1
-    rows = max([6, *(math.ceil(len(_shown(each)[0]) / 2) + 1 for each in routes.values())])
     panel, line = width / columns, plt.rcParams["font.size"] / 72
+    abreast = 2 if panel > 26 * line else 1  # columns of the key
+    rows = max([6, *(math.ceil(len(_shown(each)[0]) / abreast) + 1 for each in routes.values())])
     heights = [
         panel * min(max(world.shape[0] / world.shape[1], 0.4), 1.5) - 4 * line,
         rows * line * 1.1,
@@ -193,7 +196,7 @@ def routes(world: Gridworld, routes: Mapping[str, Route], width: float = 7.0) ->
         route(world, each, f"C{n}", ax=above).set_title(
             f"({chr(97 + n)}) {label}: {each}", parse_math=False
         )
-        steps(each, rows=rows, ax=below)
+        steps(each, rows=rows, columns=abreast, ax=below)
     return figure
 
 
@@ -214,7 +217,7 @@ def values(
     here, there = (np.array(np.divmod(n, world.shape[1])) + 1 for n in (cell, state // 16))
     known = (here != there).any(axis=0) & (np.ptp(at_rest, axis=1) > 0)
     (y, x), (down, right) = here, np.sign(there - here)
-    value = np.where((here.T == world.goal).all(axis=1), np.nan, at_rest.max(axis=1))
+    value = np.where((world.goal == here.T).all(axis=1), np.nan, at_rest.max(axis=1))
     _cells(world, ax, value.reshape(world.shape), **colours)
     arrows: dict[str, Any] = {
         "angles": "xy",

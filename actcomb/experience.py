@@ -1,16 +1,14 @@
 """What a combination rule of your own sees, and what it may change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .agent import Sarsa
 from .compiled import layout
-from .problem import Problem
-from .settings import MAX_VALUE, suggest
-
-Action = int | str | Sequence[str]
+from .problem import Action, Problem
+from .settings import MAX_VALUE
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -37,6 +35,7 @@ class Experience:
 
     def __init__(self, problem: Problem, agent: Sarsa, memory: layout.Memory) -> None:
         self.candidates = problem.actions
+        self.number = problem.number  # an action's column in the arrays
         self.n_basic = problem.n_basic
         self.q = _read_only(memory.q[:, : len(self.candidates)])
         self.visits = _read_only(memory.visits)
@@ -45,8 +44,6 @@ class Experience:
         self.rng = np.random.default_rng(memory.streams[:2].view(np.uint32))
         self.notes: dict[Any, Any] = {}
         self._memory, self._initial_q = memory, agent.initial_q
-        self._numbers: dict[Any, int] = {name: a for a, name in enumerate(problem.names)}
-        self._numbers |= {tuple(sorted(parts)): a for a, parts in enumerate(self.candidates)}
 
     @property
     def episode(self) -> int:
@@ -57,18 +54,6 @@ class Experience:
     def existing(self) -> list[int]:
         """The actions that can be chosen now."""
         return np.flatnonzero(self.q[0] > -np.inf).tolist()
-
-    def number(self, action: Action) -> int:
-        """An action's column in the arrays."""
-        if isinstance(action, int | np.integer):
-            if 0 <= action < len(self.candidates):
-                return int(action)
-            raise ValueError(f"action {action}: the candidates are 0 to {len(self.candidates) - 1}")
-        key = action if isinstance(action, str) else tuple(sorted(action))
-        if key not in self._numbers:
-            names = map("+".join, self.candidates)
-            raise ValueError(f"{action!r} is not a candidate action: {suggest(action, names)}")
-        return self._numbers[key]
 
     def add(self, action: Action, values: float | np.ndarray | None = None) -> None:
         """Create an action, unless it exists. `values` starts its Q: a number, or one per state."""

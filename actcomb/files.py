@@ -1,5 +1,7 @@
 """Where the study's own files are, and how to write a file whole or not at all."""
 
+import hashlib
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -8,6 +10,16 @@ _PACKAGE = Path(__file__).resolve().parent
 HOME = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent
 NOTEBOOKS, DATA = HOME / "notebooks", HOME / "data"
 RECORD = "data/record.json"
+PUBLISHING = "ACTCOMB_PUBLISHING"  # in the environment of the kernels that `make publish` starts
+
+
+def checksum(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else None
+
+
+def check_writable(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 import filelock
 
-from .files import RECORD, write_whole
+from .files import RECORD, check_writable, checksum, write_whole
 
 FORMAT = 1
 
@@ -58,25 +58,27 @@ class Folder:
             raise ValueError(f"{path} has format {version}; this actcomb reads format {FORMAT}")
         return notebooks
 
+    def recorded(self) -> dict[str, str]:
+        """The checksum of every file on record."""
+        return {name: mark for e in self.record().values() for name, mark in e["files"].items()}
+
     def commit(self, entries: dict[str, Any]) -> None:
         """Accept the draft, with the record of the notebooks that made it."""
         for name in files_in(self.draft):  # find any obstacle while the old results are whole
             if (self.path / name).is_dir():
                 raise IsADirectoryError(f"{self.path / name} is a folder")
-            write_whole(probe := (self.path / name).with_name(".probe"), b"")
-            probe.unlink()
+            check_writable((self.path / name).parent)
         record = {"format": FORMAT, "notebooks": dict(sorted((self.record() | entries).items()))}
         write_whole(self.draft / RECORD, (json.dumps(record, indent=1) + "\n").encode())
         self.draft.rename(self._ready)
 
     def _move_in(self) -> None:
-        def recorded(folder: Folder) -> set[str]:
-            return {name for entry in folder.record().values() for name in entry["files"]}
-
         if (self._ready / RECORD).exists():
-            superseded = recorded(self) - recorded(Folder(self._ready))
-            for name in superseded & files_in(self.path) if superseded else ():
-                (self.path / name).unlink()
+            kept = Folder(self._ready).recorded()
+            for name, mark in self.recorded().items():  # superseded, unless it has been edited
+                inside = self.path in (self.path / name).resolve().parents
+                if name not in kept and inside and checksum(self.path / name) == mark:
+                    (self.path / name).unlink()
             for name in [*sorted(files_in(self._ready) - {RECORD}), RECORD]:
                 (self._ready / name).replace(self.path / name)
         shutil.rmtree(self._ready, ignore_errors=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import compiled
 from .agent import Plan, Sarsa
-from .files import write_whole
+from .files import checksum, write_whole
 from .problem import Problem, World
 from .runner import Runner, Tick
 from .tabulate import OUTCOME_ARRAYS
@@ -30,7 +30,7 @@ def digest(*things: object) -> str:
 
 # The source files that decide what a run does, as they were when they were imported
 _sources = [Path(__file__).with_name(f"{name}.py") for name in ("agent", "runner", "pieces")]
-LEARNER = digest(compiled.FINGERPRINT, *(path.read_text(encoding="utf-8") for path in _sources))
+LEARNER = digest(compiled.FINGERPRINT, *map(checksum, _sources))
 
 
 def training_rules(problem: Problem) -> str:
@@ -67,7 +67,10 @@ class Piece(NamedTuple):
             )
         problem = self.world.problem(self.agent.parts)
         evaluations = [np.bincount(*start, minlength=len(problem.states)) for start in self.starts]
-        return Runner(problem, self.agent, self.plan, evaluations).runs(self.runs, tick)[0]
+        runner = Runner(problem, self.agent, self.plan, evaluations)
+        logs, created = runner.results(len(self.runs))
+        runner.fill(self.runs, logs, created, tick)
+        return logs
 
 
 def load(path: Path | None) -> np.ndarray | None:

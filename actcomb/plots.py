@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from . import stats
+from . import stats, tables
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart
 COLOURS = ["#0072B2", "#D55E00", "#CC79A7", "#009E73", "#E69F00", "#56B4E9", "#000000", "#999999"]
@@ -92,11 +92,11 @@ def curves(
     looks: Mapping[str, dict[str, Any]] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Learning curves of {label: Result, or its learning_curve()}.
+    """Learning curves of {label: a Result, its checkpoints, or its learning_curve()}.
 
     `y` and `x` are columns of the curve. The band around `success` is its 95 % interval, and that
-    around `mean_steps` holds 80 % of the arrivals. `paper` adds the points of a table, and
-    `looks` changes the Matplotlib properties of some lines, by label.
+    around `mean_steps` holds 80 % of the arrivals. `paper` adds the points of `tables.paper(n)`,
+    and `looks` changes the Matplotlib properties of some lines, by label.
     """
     ax = ax or plt.subplots()[1]
     if x not in LABELS or y not in LABELS:
@@ -104,7 +104,9 @@ def curves(
     band = {"success": "success", "mean_steps": "steps"}.get(y)
     others = [label for label in results if label not in AGENTS]
     for label, result in results.items():
-        curve = result if isinstance(result, pd.DataFrame) else result.learning_curve()
+        curve = getattr(result, "checkpoints", result)
+        curve = stats.learning_curve(curve) if "run" in curve else curve
+        ax.update_datalim(np.c_[curve[x], curve[x]], updatey=False)  # even if no run arrives
         look = line(label, others.index(label) if label in others else 0)
         look |= (looks or {}).get(label, {})
         ax.plot(curve[x], curve[y], label=label, marker="o" if len(curve) == 1 else "", **look)
@@ -112,7 +114,9 @@ def curves(
             low, high = curve[f"{band}_low"], curve[f"{band}_high"]
             ax.fill_between(curve[x], low, high, color=look["color"], alpha=0.18, linewidth=0)
     if paper is not None:
-        points = stats.learning_curve(paper)
+        if x != "episode" or not band:
+            raise ValueError("the paper's tables give only success and mean_steps, by episode")
+        points = stats.learning_curve(tables.as_checkpoints(paper))
         values = points[y].to_numpy()
         errors = (
             np.abs(points[["success_low", "success_high"]].T - values) if y == "success" else None

@@ -8,12 +8,18 @@ Where moves are certain there is one outcome per entry, and the two have the sam
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
+import gymnasium
 import numpy as np
 
 from . import tabulate
+from .agent import Sarsa
+from .settings import suggest
 from .tabulate import Parts, Start
+
+Action = int | str | Sequence[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,17 +74,23 @@ class Problem:
         parts has `step` tabulated again.
         """
 
+        basic = actions.tolist() if isinstance(actions, np.ndarray) else actions
+
         def up_to(parts: int) -> Problem:
-            every = tabulate.combinations(actions, parts, allowed)
+            every = tabulate.combinations(basic, parts, allowed)
             table = tabulate.explore(step, every, start, train_from, goal)
             return cls(**table, max_parts=parts, retabulate=up_to)
 
-        return up_to(max_parts)
+        return up_to(Sarsa(max_parts=max_parts).max_parts)
 
     @classmethod
     def from_gymnasium(cls, env: Any, goal: Callable[[int], bool] | None = None) -> "Problem":
         """Read an environment's `P` and `initial_state_distrib`. It has basic actions only."""
-        env = getattr(env, "unwrapped", env)
+        changing = gymnasium.RewardWrapper, gymnasium.ActionWrapper, gymnasium.ObservationWrapper
+        while isinstance(env, gymnasium.Wrapper):
+            if isinstance(env, changing):
+                raise ValueError(f"{type(env).__name__} changes the rules, which `P` does not show")
+            env = env.env
         for name in ("P", "initial_state_distrib"):
             if not hasattr(env, name):
                 raise ValueError(
@@ -107,6 +119,23 @@ class Problem:
     def certain(self) -> bool:
         """Whether every move has just one outcome."""
         return len(self.next_state) == len(self.first) - 1
+
+    @cached_property
+    def _numbers(self) -> dict[Any, int]:
+        orders = {tuple(sorted(parts)): a for a, parts in enumerate(self.actions)}
+        return orders | {name: a for a, name in enumerate(self.names)}
+
+    def number(self, action: Action) -> int:
+        """An action's position, from that, its name ("N+E") or its parts, in any order."""
+        if isinstance(action, int | np.integer):
+            if 0 <= action < len(self.actions):
+                return int(action)
+            raise ValueError(f"action {action}: the actions are 0 to {len(self.actions) - 1}")
+        parts = tuple(sorted(action.split("+") if isinstance(action, str) else action))
+        for key in (str(action), parts):
+            if key in self._numbers:
+                return self._numbers[key]
+        raise ValueError(f"unknown action {action!r}: {suggest(action, self.names)}")
 
     def problem(self, max_parts: int = 2) -> "Problem":
         """This problem with every combination of at most `max_parts` basic actions."""
@@ -155,4 +184,4 @@ def with_actions(world: World, actions: str, max_parts: int) -> Problem:
     parts = {"basic": 1, "all": max_parts}.get(str(actions).lower())
     if parts is None:
         raise ValueError(f"actions = {actions!r}: choose 'basic' or 'all'")
-    return as_problem(world, parts)
+    return as_problem(world, Sarsa(max_parts=parts).max_parts)

@@ -1,7 +1,6 @@
 """Run notebooks into a folder of results, record how, and compare with the published numbers."""
 
 import gzip
-import hashlib
 import platform
 import time
 from importlib.metadata import version
@@ -12,7 +11,7 @@ from matplotlib import ft2font
 
 from . import catalogue
 from .execute import execute
-from .files import HOME, write_whole
+from .files import HOME, checksum, write_whole
 from .folder import Folder, files_in
 from .parameters import Parameters
 
@@ -26,21 +25,17 @@ def content(path: Path) -> bytes | None:
     return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
 
 
-def checksum(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else None
-
-
 def _refuse_to_overwrite(folder: Folder, why: str) -> None:
     raise ValueError(f"{folder.path} {why}: choose another --out, or add --force to replace them")
 
 
 def reproduce(
     names: list[str], given: dict[str, Any], out: Path, *, afresh: bool = False, force: bool = False
-) -> list[str] | None:
+) -> dict[str, list[str]]:
     """Run the named notebooks with the given parameters; `afresh` uses no published sweep.
 
-    Returns the data files that differ from the published ones, among the notebooks that ran at
-    their default parameters, or None if none did.
+    Returns, for each notebook that ran with its published parameters, the data files that differ
+    from the published ones.
     """
     defaults = {name: catalogue.defaults(name) for name in names}
     if "out_dir" in given:
@@ -54,8 +49,7 @@ def reproduce(
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     versions["freetype"] = ft2font.__freetype_version__  # it decides how text is drawn
     with folder.writing():
-        record = folder.record()
-        ours = {file: mark for entry in record.values() for file, mark in entry["files"].items()}
+        record, ours = folder.record(), folder.recorded()
 
         def protect(files: set[str]) -> None:
             strangers = [
@@ -71,7 +65,9 @@ def reproduce(
         for name in names:
             now = checked[name].outputs_depend_on()
             before = record[name]["parameters"] if name in record else now
-            changed = [f"{k} = {v!r}" for k, v in before.items() if now.get(k) != v]
+            changed = [
+                f"{k} = {before.get(k)!r}" for k in before | now if before.get(k) != now.get(k)
+            ]
             if changed and not force:
                 _refuse_to_overwrite(folder, f"holds results of other parameters ({changed[0]})")
 
@@ -93,14 +89,16 @@ def reproduce(
             print(f"{path.name}: done in {time.time() - began:.0f} s", flush=True)
 
         protect(files_in(folder.draft))
-        comparable = [n for n in names if checked[n].same_numbers_as(Parameters.check(defaults[n]))]
-        differing = [
-            file
-            for name in comparable
-            for file in entries[name]["files"]
-            if file.endswith((".csv", ".csv.gz"))
-            and "timing" not in file
-            and content(folder.draft / file) != content(HOME / file)
-        ]
+        differing = {
+            name: [
+                file
+                for file in entries[name]["files"]
+                if file.endswith((".csv", ".csv.gz"))
+                and "timing" not in file
+                and content(folder.draft / file) != content(HOME / file)
+            ]
+            for name in names
+            if catalogue.is_published(name, checked[name])
+        }
         folder.commit(entries)
-    return differing if comparable else None
+    return differing

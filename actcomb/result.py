@@ -50,7 +50,7 @@ class Result:
     ) -> None:
         self.problem, self.agent, self.plan = problem, agent, plan
         self.checkpoints = checkpoint_frame(log, plan)
-        self._log, self._created = log, created
+        self._log, self._created = log[..., :2].copy(), created
 
     @cached_property
     def created(self) -> pd.DataFrame:
@@ -108,7 +108,7 @@ class Result:
         with progress("replaying", episode) as tick:
             memory = runner.run(int(run), runner.memory(), tick)
         logged = np.count_nonzero(self.plan.checkpoints <= episode)
-        if not np.array_equal(memory.log[:logged, 0], self._log[int(run), :logged]):
+        if not np.array_equal(memory.log[:logged, 0, :2], self._log[int(run), :logged]):
             raise RuntimeError(
                 f"run {run} came out differently the second time: a combination rule must depend "
                 "only on its Experience (chance from .rng, state in .notes)"

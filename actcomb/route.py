@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from .problem import Problem, World, as_problem
-from .settings import suggest
 
 
 class Step(NamedTuple):
@@ -62,11 +61,14 @@ class Route:
     def to_frame(self) -> pd.DataFrame:
         """One row per step: the state before it (by field, if it has any), action and reward."""
         rows = [
-            (step.state._asdict() if hasattr(step.state, "_asdict") else {"state": step.state})
-            | {"action": step.action, "reward": step.reward}
+            step.state._asdict() if hasattr(step.state, "_asdict") else {"state": step.state}
             for step in self
         ]
-        return pd.DataFrame(rows, index=pd.RangeIndex(1, len(self) + 1, name="step"))
+        done = pd.DataFrame(
+            [(step.action, step.reward) for step in self], columns=["action", "reward"]
+        )
+        frame = pd.concat([pd.DataFrame(rows), done], axis="columns")
+        return frame.set_axis(pd.RangeIndex(1, len(self) + 1, name="step"))
 
     def _repr_html_(self) -> str:
         return f"<p>Route: {self}</p>{self.to_frame().to_html(max_rows=40)}"
@@ -85,11 +87,9 @@ def only_start(problem: Problem) -> int:
 def follow(world: World, actions: Iterable[str], max_parts: int = 2) -> Route:
     """Take the named actions from the start, such as "Accel" or "mDir+Accel", until one ends it."""
     problem = as_problem(world, max_parts)
-    state, names, outcomes = only_start(problem), problem.names, []
+    state, outcomes = only_start(problem), []
     for action in actions:
-        if action not in names:
-            raise ValueError(f"unknown action {action!r}: {suggest(action, names)}")
-        outcomes.append(state * len(names) + names.index(action))
+        outcomes.append(state * len(problem.actions) + problem.number(action))
         if problem.terminated[outcomes[-1]]:
             break
         state = int(problem.next_state[outcomes[-1]])

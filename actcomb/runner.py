@@ -1,7 +1,7 @@
 """Drives the compiled loop: lays out its arrays, and trains runs in slices that can be stopped."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
@@ -120,6 +120,7 @@ class Runner:
         self.rules = _rules(agent, plan, checkpoints, len(problem.actions))
         self.table = _table(problem, evaluations or [problem.start])
         self.width = -(-len(problem.actions) // layout.LANES) * layout.LANES
+        self.log_shape = len(checkpoints), len(evaluations) or 1, len(layout.MEASURES)
         # The types are the same for every problem, so they are worked out once.
         with _compiling:
             if not _signature:
@@ -132,7 +133,6 @@ class Runner:
         n_states, n_actions = len(self.problem.states), self.table.n_actions
         observes = self.rules.mode in (layout.OBSERVE, layout.GUIDED)
         observed = (n_states if observes else 0, n_actions)
-        evaluations = len(self.table.start_first) - 2
         return layout.Memory(
             q=_aligned(n_states, self.width),
             best=np.empty(n_states, np.int16),
@@ -151,18 +151,16 @@ class Runner:
             counters=np.empty(5, np.int64),
             drawn=np.empty(self.table.n_basic, np.int8),
             trace=np.empty(self.plan.max_steps, np.int64),
-            log=np.empty((len(self.rules.checkpoints), evaluations, len(layout.MEASURES))),
+            log=np.empty(self.log_shape),
         )
 
     def run(self, run: int, m: layout.Memory, tick: Tick | None = None) -> layout.Memory:
         """Train run number `run` from nothing, in `m`."""
-        whole = self.agent.combine == "all" or (
-            self.agent.combine == "guided" and not self.rules.grows
-        )
+        combine: Any = self.agent.combine
+        whole = combine == "all" or (combine == "guided" and not self.rules.grows)
         n_actions = self.table.n_actions if whole else self.table.n_basic
-        m.q[:] = np.where(
-            np.arange(self.width) < n_actions, self.agent.initial_q, -np.inf
-        )  # line 1
+        exists = np.arange(self.width) < n_actions
+        m.q[:] = np.where(exists, self.agent.initial_q, -np.inf)  # line 1 of the algorithms
         m.best[:] = m.seen[:] = m.created[:] = layout.UNKNOWN
         m.created[:n_actions] = m.ranks["ties"] = m.visits[:] = m.paid[:] = 0
         m.n_tried[:] = m.compared[:] = m.alike[:] = 0
@@ -171,14 +169,13 @@ class Runner:
         m.streams[:] = np.array([self.plan.seed, run, 0], np.uint64)
         m.counters[:] = 0, 0, n_actions, 0, False
 
-        rule: Any = self.agent.combine
-        experience = Experience(self.problem, self.agent, m) if callable(rule) else None
+        experience = Experience(self.problem, self.agent, m) if callable(combine) else None
         every = self.agent.rule_every if experience else self.until
         budget = 30_000_000 // (self.width + 20)  # steps: about a tenth of a second at most
         episode = 0
         while episode < self.until:
             if experience and episode % every == 0:
-                experience.consult(rule)
+                experience.consult(combine)
             pause = min(self.until, (episode // every + 1) * every)
             self.advance(self.table, self.rules, m, pause, budget)
             before, episode = episode, int(m.counters[layout.EPISODE])
@@ -186,9 +183,15 @@ class Runner:
                 tick(episode - before)
         return m
 
-    def runs(self, runs: Iterable[int], tick: Tick | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The logs [run, checkpoint, evaluation, measure] and creation times of several runs."""
+    def results(self, runs: int) -> tuple[np.ndarray, np.ndarray]:
+        """Room for some runs' logs, [run, checkpoint, evaluation, measure], and creation times."""
+        return np.empty((runs, *self.log_shape)), np.empty(
+            (runs, self.table.n_actions, 2), np.int64
+        )
+
+    def fill(self, runs: range, logs: np.ndarray, created: np.ndarray, tick: Tick | None) -> None:
+        """Train these runs, into that room."""
         m = self.memory()
-        done = [(self.run(run, m, tick).log.copy(), m.created.copy()) for run in runs]
-        logs, created = zip(*done)
-        return np.stack(logs), np.stack(created)
+        for n, run in enumerate(runs):
+            self.run(run, m, tick)
+            logs[n], created[n] = m.log, m.created

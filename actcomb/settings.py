@@ -15,15 +15,17 @@ MAX_VALUE = 1e100  # no reward or setting is larger, so no sum of them overflows
 
 
 def suggest(word: object, known: Iterable[str]) -> str:
-    """Ask whether the nearest known word was meant."""
-    [nearest] = difflib.get_close_matches(str(word).lower(), list(known), n=1, cutoff=0)
-    return f"did you mean {nearest!r}?"
+    """Ask whether the nearest known word was meant or, if none is near, list some."""
+    known = list(known)
+    nearest = difflib.get_close_matches(str(word).lower(), known, n=1, cutoff=0.5)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known[:30])}"
 
 
-def read_yaml(text: str | bytes) -> Any:
-    """Read YAML 1.2, in which 1e-3 is a number and a repeated key is an error."""
+def read_yaml(text: str | bytes, as_text: bool = False) -> Any:
+    """Read YAML 1.2, in which 1e-3 is a number and a repeated key is an error.
+    `as_text` leaves every value as it was typed, for the field that it belongs to to read."""
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        return YAML(typ="base" if as_text else "safe", pure=True).load(text)
     except YAMLError as error:
         raise ValueError(str(error).partition("To suppress this check")[0].strip()) from None
 
@@ -40,6 +42,12 @@ def _number(value: Any) -> Any:
     return value
 
 
+def _whole(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,3}(\.\d{3})+\s*", value):
+        raise ValueError("the dot is ambiguous: write thousands as 20000 or 20_000")
+    return _number(value)
+
+
 def _sequence(value: Any) -> Any:
     return read_yaml(f"[{value.strip().strip('[]()')}]") if isinstance(value, str) else value
 
@@ -49,14 +57,14 @@ def _word(value: Any) -> Any:
 
 
 def none_from_text(value: Any) -> Any:
-    return None if isinstance(value, str) and _word(value) in ("none", "null", "") else value
+    return None if isinstance(value, str) and _word(value) in ("none", "null", "~", "") else value
 
 
 AnyCase = BeforeValidator(_word)
 Listed = BeforeValidator(_sequence)
 OrNone = BeforeValidator(none_from_text)
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
-Whole = Annotated[int, BeforeValidator(_number)]
+Whole = Annotated[int, BeforeValidator(_whole)]
 Positive = Annotated[Number, Field(gt=0)]
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 Count = Annotated[Whole, Field(ge=1)]
@@ -80,7 +88,9 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    def __init__(self, /, **fields: Any) -> None:
+    def __init__(self, /, *unnamed: Any, **fields: Any) -> None:
+        if unnamed:
+            raise TypeError(f"name each value, as in {next(iter(type(self).model_fields))}=...")
         try:
             super().__init__(**fields)
         except ValidationError as failure:

@@ -34,7 +34,7 @@ class Estimate:
         if np.isnan(self.value):
             return "n/a"
         value, low, high = (format(number, spec or self.spec) for number in self.triple)
-        return f"{value} [{low}, {high}]"
+        return value if np.isnan(self.low) else f"{value} [{low}, {high}]"
 
     def __repr__(self) -> str:
         return f"{self} ({self.runs:,} runs)"
@@ -54,6 +54,8 @@ def wilson(successes: int, runs: int) -> Estimate:
 
 def rate(outcomes: ArrayLike) -> Estimate:
     """The share of runs for which something is true, with Wilson's interval."""
+    if pd.isna(np.asarray(outcomes)).any():
+        raise ValueError("say what a GNR counts as, for instance with .fillna(False)")
     return wilson(int(np.count_nonzero(outcomes)), np.size(outcomes))
 
 
@@ -128,13 +130,14 @@ def learning_curve(checkpoints: pd.DataFrame) -> pd.DataFrame:
     return curve.join(groups[list(means)].mean()).reset_index()
 
 
-def by_run(sweep: pd.DataFrame) -> pd.DataFrame:
-    """A sweep in the paper's layout: a row for each world, agent and run, and a column of steps
-    (NA for a GNR) for each episode."""
-    episodes = sweep.episode.unique()
-    runs = sweep.loc[sweep.episode == episodes[0], ["world", "agent", "run"]]
-    steps = {str(e): sweep.steps.array[n :: len(episodes)] for n, e in enumerate(episodes)}
-    return pd.DataFrame(steps, index=pd.MultiIndex.from_frame(runs))
+def _run_keys(checkpoints: pd.DataFrame) -> list[str]:
+    return [key for key in ("world", "agent", "run") if key in checkpoints]
+
+
+def by_run(checkpoints: pd.DataFrame) -> pd.DataFrame:
+    """The paper's layout: a row for each run, of a result or of a sweep, and a column of steps (NA
+    for a GNR) for each episode."""
+    return checkpoints.pivot(index=_run_keys(checkpoints), columns="episode", values="steps")
 
 
 def outcomes(checkpoints: pd.DataFrame, at_most: Any) -> pd.DataFrame:
@@ -142,17 +145,15 @@ def outcomes(checkpoints: pd.DataFrame, at_most: Any) -> pd.DataFrame:
     the episode of the `first_arrival`, and `steps_to_keep`. That is the environment steps after
     which the greedy route has `at_most` steps (one number, or one per row) at every checkpoint.
     What never happens takes infinitely long."""
-    keys = [key for key in ("world", "agent", "run") if key in checkpoints]
-    run = checkpoints.groupby(keys, observed=True, sort=False).ngroup()
-    good = pd.Series(worst_last(checkpoints.steps) <= np.asarray(at_most), checkpoints.index)
-    kept = good[::-1].groupby(run).cummin()[::-1]
-    times = {
-        "first_arrival": checkpoints.episode.where(checkpoints.reached, np.inf),
-        "steps_to_keep": checkpoints.env_steps.where(kept, np.inf),
-    }
-    last = checkpoints[checkpoints.episode == checkpoints.episode.max()].set_index(keys)
-    earliest = {name: time.groupby(run).min().to_numpy() for name, time in times.items()}
-    return last[["steps", "env_steps", "n_actions"]].assign(**earliest)
+    keys = _run_keys(checkpoints)
+    rows = checkpoints.assign(good=worst_last(checkpoints.steps) <= np.asarray(at_most))
+    rows = rows.sort_values("episode", ascending=False, ignore_index=True)
+    kept = rows.groupby(keys, observed=True).good.cummin()
+    rows["first_arrival"] = rows.episode.where(rows.reached, np.inf)
+    rows["steps_to_keep"] = rows.env_steps.where(kept, np.inf)
+    runs = rows.groupby(keys, observed=True)
+    at_the_end = runs[["steps", "env_steps", "n_actions"]].first(skipna=False)
+    return at_the_end.join(runs[["first_arrival", "steps_to_keep"]].min())
 
 
 def until_most(needs: ArrayLike, share: float = 0.8) -> float:

@@ -42,7 +42,7 @@ class Stored(NamedTuple):
             "jobs": 1,
         }
         sides = [list(side.values()) for side in (self.worlds, self.agents)]
-        behaviour = sweep(*(side[:: -(-len(side) // 7)] for side in sides), cache=False, **trial)
+        behaviour = sweep(*(side[:: -(-len(side) // 12)] for side in sides), cache=False, **trial)
         settings = [
             (k, _identity(v)) for side in (self.worlds, self.agents) for k, v in side.items()
         ]

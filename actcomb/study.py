@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 
 from . import catalogue, plots, tables
 from .agent import Sarsa
-from .files import DATA, RECORD, write_whole
+from .files import DATA, PUBLISHING, RECORD, write_whole
 from .gridworld import Gridworld
 from .parameters import Parameters
 from .stored import Stored
@@ -29,11 +30,11 @@ class Study:
     """
 
     def __init__(self, name: str, namespace: Mapping[str, Any]) -> None:
-        defaults, last_cell = catalogue.defaults(name), namespace.get("_i", "")
+        declared, last_cell = catalogue.declared(name), namespace.get("_i", "")
         if last_cell.startswith("# Parameters\n"):  # papermill only warns of a misspelt name
-            catalogue.check_declared(catalogue.assignments(last_cell), defaults)
+            catalogue.check_declared(catalogue.assignments(last_cell), declared)
         self.name = name
-        self.parameters = Parameters.check({k: namespace.get(k, v) for k, v in defaults.items()})
+        self.parameters = Parameters.check({k: namespace[k] for k in declared if k in namespace})
         self.world, _, self.plan, self.look, self.options = self.parameters
         self.agent = self.parameters.agent.replace
         self.training = self.plan.model_dump()
@@ -42,7 +43,7 @@ class Study:
             raise ValueError(f"out_dir = '{self.out_dir}' holds recorded results: choose another")
         self.outputs: dict[str, Callable[[], bytes]] = {}
         self.sweeps: dict[str, Stored] = {}
-        self.published = self.parameters.same_numbers_as(Parameters.check(defaults))
+        self.published = PUBLISHING in os.environ or catalogue.is_published(name, self.parameters)
         if not self.published:
             self.say(
                 "**These are not the published parameters.** Outputs follow them; the prose "
@@ -69,9 +70,9 @@ class Study:
             write_whole(self.out_dir / path, self.outputs[path]())
 
     def read(self, path: str) -> Path:
-        """Another notebook's output: from `out_dir` if it is there, else the published one."""
+        """A published data file or, during `make publish`, the one that is about to replace it."""
         fresh = self.out_dir and self.out_dir / "data" / path
-        return fresh if fresh and fresh.exists() else DATA / path
+        return fresh if PUBLISHING in os.environ and fresh and fresh.exists() else DATA / path
 
     def table(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """Save a table as CSV and LaTeX, and hand it back."""

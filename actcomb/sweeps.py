@@ -1,6 +1,6 @@
 """Train every agent in every world, and return one tidy table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import platformdirs
 from . import pieces
 from .agent import Plan, Sarsa
 from .compiled import layout
-from .files import write_whole
+from .files import check_writable
 from .gridworld import Gridworld
 from .problem import Problem, World, as_problem
 from .progress import progress
@@ -27,7 +27,7 @@ RUNS_PER_PIECE = 50
 def labelled(given: Any, kind: type[Settings]) -> dict[Any, Any]:
     """One side of a sweep as {label: item}, from an item, a list, a grid or such a dict."""
     types = (Sarsa,) if kind is Sarsa else (Gridworld, Problem)
-    if isinstance(given, types):
+    if not isinstance(given, Iterable) or isinstance(given, types):
         given = [given]
     elif isinstance(given, Mapping) and not any(isinstance(v, types) for v in given.values()):
         given = kind().grid(**given)
@@ -116,9 +116,11 @@ def sweep(
     worlds, agents, plan = labelled(worlds, Gridworld), labelled(agents, Sarsa), Plan(**training)
     plan.check_size(len(worlds) * len(agents))
     kept = None
-    if cache:  # written to at once, so that a folder which cannot be is refused before any work
-        kept = platformdirs.user_cache_path("actcomb") if cache is True else Path(cache)
-        write_whole(kept / "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n")
+    if cache:
+        kept = (
+            platformdirs.user_cache_path("actcomb") if cache is True else Path(cache).expanduser()
+        )
+        check_writable(kept)
     shape = len(worlds), len(agents), plan.runs, len(plan.checkpoints)
     logs = np.empty((*shape, len(layout.MEASURES)))
     todo = []

@@ -75,7 +75,10 @@ def latex(table: pd.DataFrame) -> str:
     """A `tabular` that needs no package. Columns of long text wrap."""
     table = _flat(table)
     cells = [
-        [(f"{cell:.4g}" if isinstance(cell, float) else str(cell)) for cell in row]
+        [
+            "--" if cell is pd.NA else f"{cell:.6g}" if isinstance(cell, float) else str(cell)
+            for cell in row
+        ]
         for row in [table.columns, *table.itertuples(index=False)]
     ]
     long = [max(map(len, column)) > 20 for column in zip(*cells)]

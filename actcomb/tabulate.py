@@ -5,6 +5,7 @@ import math
 from array import array
 from collections import deque
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -29,18 +30,18 @@ def combinations(
         raise ValueError(f"actions = {basic!r}: give a list of names, each a string")
     if not basic or len(set(basic)) < len(basic):
         raise ValueError(f"actions = {basic!r}: give at least one name, and none twice")
-    if not isinstance(max_parts, int) or not 1 <= max_parts <= MAX_PARTS:
-        raise ValueError(f"max_parts = {max_parts!r}: give a whole number from 1 to {MAX_PARTS}")
     actions: list[Parts] = [(name,) for name in basic]
     candidates = math.comb(len(basic) + max_parts, max_parts) - 1
     if candidates <= (500 * MAX_ACTIONS if allowed else MAX_ACTIONS):
         for size in range(2, max_parts + 1):
             actions += filter(allowed, itertools.combinations_with_replacement(basic, size))
+        if len(set(map("+".join, actions))) < len(actions):
+            raise ValueError(f"actions = {basic!r}: a name is also that of a combination")
         if len(actions) <= MAX_ACTIONS:
             return tuple(actions)
     raise ValueError(
         f"{len(basic):,} basic actions with max_parts = {max_parts} give {candidates:,} "
-        f"candidates, past the limit of {MAX_ACTIONS:,} actions"
+        f"candidates, past the limit of {MAX_ACTIONS:,} actions: lower max_parts"
     )
 
 
@@ -72,7 +73,7 @@ def _distribution(name: str, start: Start) -> Mapping[Any, float]:
 def _outcomes(answer: Any) -> Sequence[tuple[Any, ...]]:
     if isinstance(answer, tuple) and len(answer) == 3:
         return [(1.0, *answer)]
-    if not isinstance(answer, list) or any(len(outcome) != 4 for outcome in answer):
+    if not isinstance(answer, list) or any(length_hint(outcome) != 4 for outcome in answer):
         raise ValueError(
             f"it returned {answer!r}, not (next_state, reward, terminated) or a list of "
             "(probability, next_state, reward, terminated)"

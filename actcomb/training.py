@@ -1,7 +1,6 @@
 """Train many independent runs of one agent."""
 
 import joblib
-import numpy as np
 
 from .agent import MAX_CHECKPOINTS, Plan, Sarsa
 from .problem import World, as_problem
@@ -41,8 +40,12 @@ def train(
         raise ValueError(f"runs times actions is past the limit of {MAX_CHECKPOINTS:,}")
     runner = Runner(problem, agent, plan)
     cores = min(joblib.cpu_count(), joblib.effective_n_jobs(plan.jobs), plan.runs)
-    blocks = np.array_split(np.arange(plan.runs), 1 if cores == 1 else min(plan.runs, 16 * cores))
+    size = plan.runs if cores == 1 else -(-plan.runs // (16 * cores))
+    blocks = [slice(first, first + size) for first in range(0, plan.runs, size)]
+    logs, created = runner.results(plan.runs)
     with progress("training", plan.runs * plan.episodes) as tick:
-        parallel = joblib.Parallel(cores, backend="threading")
-        logs, created = zip(*parallel(joblib.delayed(runner.runs)(b, tick) for b in blocks))
-    return Result(problem, agent, plan, np.concatenate(logs)[:, :, 0], np.concatenate(created))
+        fill, every = joblib.delayed(runner.fill), range(plan.runs)
+        joblib.Parallel(cores, backend="threading")(
+            fill(every[b], logs[b], created[b], tick) for b in blocks
+        )
+    return Result(problem, agent, plan, logs[:, :, 0], created)

@@ -122,7 +122,8 @@ def test_other_parameters_need_force(place, first):
     arguments = "-f", "p.yaml", "-p", "seed", "20_000"
     said, code = place.run(*arguments)
     assert (code, "--force" in said, place.results()) == (2, True, first.results())
-    assert place.run(*arguments, "--force")[1] == 0
+    said, code = place.run(*arguments, "--force")
+    assert (code, "Not compared" in said, "equal" in said) == (0, True, False)
     assert place.results()["data/tiny.csv"] == b"20000,0.001"
 
 
@@ -183,6 +184,9 @@ def test_a_move_that_was_cut_short_is_finished_by_the_next_command(place, monkey
         (["figure1", "-p", "alpha", "0.1"], "no chosen notebook has the parameter 'alpha'"),
         (["tabel1"], "did you mean 'table1'"),
         (["-p", "alpha", "0,3"], "commas"),
+        (["-p", "episodes", "20.000"], "ambiguous"),
+        (["-f", "dotted.yaml"], "ambiguous"),
+        (["-p", "alpha=0.3", "table1"], "space between"),
         (["-p", "runs", "-5"], "greater than or equal to 1"),
         (["-p", "start", "[10, 10]"], "must differ"),
         (["-p", "seed", "1", "-p", "seed", "2"], "given twice"),
@@ -198,9 +202,10 @@ def test_mistakes_are_refused_before_anything_runs(arguments, message, tmp_path,
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     Path("twice.yaml").write_bytes(b"alpha: 0.1\nalpha: 0.2\n")
     Path("list.yaml").write_bytes(b"- alpha\n")
+    Path("dotted.yaml").write_bytes(b"episodes: 20.000\n")
     result = CliRunner().invoke(cli.app, ["reproduce", *arguments])
     assert (result.exit_code, message in result.output) == (2, True), result.output
-    assert sorted(os.listdir()) == ["list.yaml", "twice.yaml"]  # noqa: PTH208
+    assert sorted(os.listdir()) == ["dotted.yaml", "list.yaml", "twice.yaml"]  # noqa: PTH208
 
 
 def test_init_copies_the_notebooks_and_overwrites_nothing(tmp_path):
@@ -227,6 +232,8 @@ def test_the_paper_with_other_parameters_and_no_arrival(tmp_path):
     assert result.exit_code == 0, result.output
     assert (tmp_path / "data" / "table2.csv").read_bytes() == b"iteration,3\n1,GNR\n"
     assert [path.suffix for path in (tmp_path / "figures").glob("figure2.*")] == [".pdf"]
+    again = ["reproduce", "figure2", "--out", str(tmp_path), *options[3:], "-p", "goal", "5,5"]
+    assert "(goal = None)" in CliRunner().invoke(cli.app, again).output
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import io
 import re
 
+import matplotlib
 import nbformat
 import papermill
 import pytest
@@ -10,11 +11,11 @@ from PIL import Image
 from processes import python
 from published import same_picture, stale
 
+import actcomb
 from actcomb import catalogue
-from actcomb.files import HOME
+from actcomb.files import HOME, checksum
 from actcomb.folder import Folder, files_in
-from actcomb.parameters import Parameters
-from actcomb.reproduce import checksum
+from actcomb.parameters import KINDS
 
 NOTEBOOKS = sorted(HOME.glob("notebooks/*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -37,7 +38,7 @@ def test_papermill_and_the_docs_show_every_parameter(path):
     shown = papermill.inspect_notebook(str(path))
     assert list(shown) == list(declared)
     assert all(parameter["help"] for parameter in shown.values())
-    assert set(Parameters.check(declared).values()) == set(declared)
+    assert set(declared) <= {name for kind in KINDS for name in kind.model_fields}
     page = (HOME / "docs" / "notebooks.md").read_text(encoding="utf-8")
     groups = dict(re.findall(r"^\| \*(\w+)\* \| (.*?) \|", page, re.MULTILINE))
     [row] = re.findall(rf"^\| \[{path.stem[3:]}\].*\| (.*) \|$", page, re.MULTILINE)
@@ -48,11 +49,7 @@ def test_papermill_and_the_docs_show_every_parameter(path):
 
 def test_every_published_file_is_as_it_was_published():
     """This catches outputs that were cleared or edited, in notebooks too, and files left behind."""
-    recorded = {
-        name: mark
-        for entry in Folder(HOME).record().values()
-        for name, mark in entry["files"].items()
-    }
+    recorded = Folder(HOME).recorded()
     present = {
         f"{folder}/{name}" for folder in ("data", "figures") for name in files_in(HOME / folder)
     }
@@ -104,3 +101,14 @@ def test_nbval_fails_on_a_changed_learning_rate(tmp_path):
     said = process.communicate()[0]
     assert process.returncode == 1
     assert re.search(r"Cell \d+: Cell outputs differ.*<Route: 17 steps>", said, re.DOTALL)
+
+
+def test_prose_is_checked_only_at_the_published_parameters():
+    with matplotlib.rc_context():
+        published = actcomb.Study("world", catalogue.defaults("world"))
+        edited = actcomb.Study(
+            "world", catalogue.defaults("world") | {"shape": [8, 8], "alpha": "?"}
+        )
+    edited.check(lambda: False)
+    with pytest.raises(AssertionError, match="prose"):
+        published.check(lambda: False)

@@ -147,3 +147,15 @@ for attempt in [
         print("limit" in str(error))"""
     capped = python("-c", code, limit=("RLIMIT_AS", 2 * 2**30), OPENBLAS_NUM_THREADS="1")
     assert capped.communicate()[0].split() == ["True"] * 7
+
+
+def test_a_wrapper_that_changes_the_rules_is_refused():
+    env = gymnasium.wrappers.TransformReward(gymnasium.make("CliffWalking-v1"), lambda _: 0)
+    with pytest.raises(ValueError, match="TransformReward"):
+        ac.Problem.from_gymnasium(env)
+
+
+def test_the_parts_of_an_action_may_come_in_any_order():
+    assert ac.follow(ac.Gridworld(), ["Accel+mDir"]) == ac.follow(ac.Gridworld(), ["mDir+Accel"])
+    with pytest.raises(ValueError, match="also that of a combination"):
+        corridor(actions=["go", "go+go"])

@@ -59,3 +59,12 @@ def test_settings_are_not_pooled_by_accident():
     for statistic in (stats.learning_curve, stats.summary):
         with pytest.raises(ValueError, match="group them"):
             statistic(rows)
+
+
+def test_the_order_of_the_rows_does_not_matter():
+    rows = ac.sweep(
+        ac.Gridworld(shape=(4, 4)), {"alpha": [0.1, 0.2]}, cache=False, episodes=400, eval_every=50
+    )
+    shuffled = rows.sample(frac=1, random_state=0)
+    assert stats.by_run(shuffled).equals(stats.by_run(rows))
+    assert stats.outcomes(shuffled, 8).equals(stats.outcomes(rows, 8))

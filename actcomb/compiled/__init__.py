@@ -1,7 +1,6 @@
 """All the compiled code. Begin reading at loop.py."""
 
 import functools
-import hashlib
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -9,19 +8,17 @@ from typing import Any
 
 import numba
 
+from ..files import checksum
 from .layout import OPTIONS
 from .loop import advance
 
-_sources = sorted(Path(__file__).parent.glob("*.py"))
-FINGERPRINT = hashlib.sha256(
-    "".join(p.read_text(encoding="utf-8") for p in _sources).encode()
-).hexdigest()
+FINGERPRINT = [checksum(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
 
 
 @functools.cache
 def machine_code(signature: tuple[Any, ...]) -> Callable[..., None]:
     """`advance` for arguments of these types, from Numba's cache where that works."""
-    fingerprint = FINGERPRINT
+    fingerprint = str(FINGERPRINT)
 
     def entry(table: Any, rules: Any, m: Any, until: int, budget: int) -> None:
         # Numba's cache watches this file only, but also keys on what a function closes over.
