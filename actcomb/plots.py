@@ -32,8 +32,8 @@ LABELS = {
     "success": "runs that reach the goal",
     "mean_steps": "steps of the runs that arrive",
     "n_actions": "actions",
-    "reward": "total reward of the greedy route",
-    "discounted_return": "discounted return of the greedy route",
+    "reward": "total reward",
+    "discounted_return": "discounted return",
 }
 
 

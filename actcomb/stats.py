@@ -59,10 +59,10 @@ def rate(outcomes: ArrayLike) -> Estimate:
     return wilson(int(np.count_nonzero(outcomes)), np.size(outcomes))
 
 
-def bootstrap(statistic: Callable[..., Any], *samples: ArrayLike, paired: bool = False) -> Estimate:
+def bootstrap(statistic: Callable[..., Any], *samples: ArrayLike) -> Estimate:
     """`statistic(*samples)` with a percentile interval from resampling whole runs.
 
-    The first axis of each sample is the run. `paired` samples describe the same runs.
+    The first axis of each sample is the run. The samples are independent.
     """
     arrays = [np.asarray(sample) for sample in samples]
     value, runs = float(statistic(*arrays)), min(map(len, arrays))
@@ -72,7 +72,6 @@ def bootstrap(statistic: Callable[..., Any], *samples: ArrayLike, paired: bool =
         resampled = scipy.stats.bootstrap(
             [np.arange(len(array)) for array in arrays],
             lambda *picks: statistic(*(array[pick] for array, pick in zip(arrays, picks))),
-            paired=paired,
             vectorized=False,
             n_resamples=RESAMPLES,
             batch=100,
@@ -156,9 +155,9 @@ def outcomes(checkpoints: pd.DataFrame, at_most: Any) -> pd.DataFrame:
     return at_the_end.join(runs[["first_arrival", "steps_to_keep"]].min())
 
 
-def until_most(needs: ArrayLike, share: float = 0.8) -> float:
-    """The least amount that is enough for `share` of the runs, given what each needs."""
-    return float(np.quantile(np.asarray(needs), share, method="inverted_cdf"))
+def until_most(needs: ArrayLike) -> float:
+    """The least amount that is enough for 80 % of the runs, given what each needs."""
+    return float(np.quantile(np.asarray(needs), 0.8, method="inverted_cdf"))
 
 
 def summary(checkpoints: pd.DataFrame) -> dict[str, Estimate]:

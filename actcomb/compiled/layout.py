@@ -75,9 +75,7 @@ class Memory(NamedTuple):
     existing: np.ndarray  # the first N_ACTIONS are the actions that exist, in order
     created: np.ndarray  # by action: the episode and step at which it was last created
     visits: np.ndarray  # [s, a], counted for users' rules
-    seen: (
-        np.ndarray
-    )  # [s, a], for those and "guided": the state that followed last time, ENDED or UNKNOWN
+    seen: np.ndarray  # [s, a], for them and "guided": the latest next state, ENDED or UNKNOWN
     paid: np.ndarray  # the same: the reward
     tried: np.ndarray  # by state: the n_tried actions taken there so far
     n_tried: np.ndarray
