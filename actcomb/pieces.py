@@ -69,7 +69,7 @@ class Piece(NamedTuple):
         evaluations = [np.bincount(*start, minlength=len(problem.states)) for start in self.starts]
         runner = Runner(problem, self.agent, self.plan, evaluations)
         logs, created = runner.results(len(self.runs))
-        runner.fill(self.runs, logs, created, tick)
+        runner.fill(enumerate(self.runs), logs, created, tick)
         return logs
 
 

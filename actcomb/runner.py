@@ -1,7 +1,7 @@
 """Drives the compiled loop: lays out its arrays, and trains runs in slices that can be stopped."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numba
@@ -189,9 +189,15 @@ class Runner:
             (runs, self.table.n_actions, 2), np.int64
         )
 
-    def fill(self, runs: range, logs: np.ndarray, created: np.ndarray, tick: Tick | None) -> None:
-        """Train these runs, into that room."""
+    def fill(
+        self,
+        todo: Iterable[tuple[int, int]],
+        logs: np.ndarray,
+        created: np.ndarray,
+        tick: Tick | None,
+    ) -> None:
+        """For each (n, run), train that run into place n of the room."""
         m = self.memory()
-        for n, run in enumerate(runs):
+        for n, run in todo:
             self.run(run, m, tick)
             logs[n], created[n] = m.log, m.created

@@ -40,12 +40,9 @@ def train(
         raise ValueError(f"runs times actions is past the limit of {MAX_CHECKPOINTS:,}")
     runner = Runner(problem, agent, plan)
     cores = min(joblib.cpu_count(), joblib.effective_n_jobs(plan.jobs), plan.runs)
-    size = plan.runs if cores == 1 else -(-plan.runs // (16 * cores))
-    blocks = [slice(first, first + size) for first in range(0, plan.runs, size)]
+    todo = enumerate(range(plan.runs))  # shared: each thread takes the next run that is free
     logs, created = runner.results(plan.runs)
     with progress("training", plan.runs * plan.episodes) as tick:
-        fill, every = joblib.delayed(runner.fill), range(plan.runs)
-        joblib.Parallel(cores, backend="threading")(
-            fill(every[b], logs[b], created[b], tick) for b in blocks
-        )
+        work = joblib.delayed(runner.fill)(todo, logs, created, tick)
+        joblib.Parallel(cores, backend="threading")([work] * cores)
     return Result(problem, agent, plan, logs[:, :, 0], created)

@@ -11,8 +11,8 @@ from numba import uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .chance import below, draw
-from .lanes import count_bits, equal_lanes, highest_below
-from .layout import LANES, N_ACTIONS, UNKNOWN, Memory, Rules, helper
+from .lanes import count_bits, equal_lanes, highest_below, prefetch
+from .layout import LANES, N_ACTIONS, UNKNOWN, Memory, Rules, Table, helper
 
 # [byte, n]: the position of the byte's nth set bit
 NTH_BIT = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint8)
@@ -41,6 +41,18 @@ def _break_tie(m: Memory, s: int, bits: Any) -> int:
             chunk, within = np.int64(c), skip
         skip -= count_bits(m.tied[s, c])
     return chunk * LANES + NTH_BIT[m.tied[s, uint64(chunk)], uint64(within)]
+
+
+@helper
+def look_ahead(table: Table, m: Memory, s: int, a: int) -> None:
+    """Fetch the rows of the state that a leads to, which in a large world are not in the cache."""
+    if table.certain:
+        n_actions = uint64(table.n_actions)
+        after = uint64(table.next_state[s * n_actions + a])
+        prefetch(m.q, after)
+        prefetch(m.ranks, after)
+        prefetch(table.next_state, after * n_actions)
+        prefetch(table.reward, after * n_actions)
 
 
 @helper

@@ -1,4 +1,4 @@
-"""Operations on LANES values of a row at once.
+"""What the CPU can do and Numba does not offer: mostly, working on LANES values of a row at once.
 
 The vectors are LLVM's own, which it turns into whatever instructions the CPU has, with the same
 answers on all of them.
@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from .layout import LANES
 
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+READ, KEEP, DATA = 0, 3, 1  # the options of LLVM's prefetch
 
 
 def _lanes(context: Any, builder: Any, kind: Any, table: Any, row: Any, column: Any) -> Any:
@@ -84,6 +85,21 @@ def blend(_: Any, q: Any, s: Any, alike: Any, a: Any, column: Any, amounts: Any)
         builder.store(builder.select(builder.and_(double, exists), new, moved), place)
 
     return types.void(q, types.intp, alike, types.intp, types.intp, amounts), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, row: Any) -> Any:
+    """Ask for array[row] to be brought into the cache, without waiting for it"""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        index = [args[1]] + [args[1].type(0)] * (array.ndim - 1)
+        made = context.make_array(array)(context, builder, args[0])
+        place = cgutils.get_item_pointer(context, builder, array, made, index)
+        hint = [builder.bitcast(place, cgutils.voidptr_t), *map(ir.IntType(32), (READ, KEEP, DATA))]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in hint])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hint)
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic

@@ -3,7 +3,7 @@
 from numba import uint64
 
 from .chance import begin, mix, split, take
-from .greedy import choose, move_value
+from .greedy import choose, look_ahead, move_value
 from .guided import update_observing
 from .layout import (
     ACTING,
@@ -38,6 +38,7 @@ def _episode(table: Table, rules: Rules, m: Memory, alpha: float, epsilon: float
         a2 = a
         if not terminal:
             stream, a2 = choose(rules, m, s2, epsilon, stream)  # line 7
+            look_ahead(table, m, s2, a2)  # for speed alone
             target += rules.gamma * (m.q[s, a] if rules.misprint else m.q[s2, a2])
         change = alpha * (target - m.q[s, a])  # line 8, as in Eq. 4
         if observing:

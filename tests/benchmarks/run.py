@@ -34,6 +34,13 @@ def timed(work, repeats=3):
     return min(times), result
 
 
+def race(contestants, rounds):
+    """Each one's median seconds and steps a second. They take turns, so they share any noise."""
+    laps = [[timed(work, 1) for work in contestants] for _ in range(rounds)]
+    seconds = np.median([[taken for taken, _ in lap] for lap in laps], axis=0)
+    return seconds, [steps_of(done) for _, done in laps[0]] / seconds
+
+
 def show(*cells):
     print(
         "|",
@@ -43,8 +50,11 @@ def show(*cells):
     )
 
 
-def steps_of(world, agent, **options):
-    return ac.train(world, agent, **options).checkpoints.groupby("run").env_steps.last().sum()
+def steps_of(done):
+    """The environment steps in a result, a peer's count, or a list of those."""
+    if isinstance(done, list):
+        return sum(map(steps_of, done))
+    return done if np.isscalar(done) else done.checkpoints.groupby("run").env_steps.last().sum()
 
 
 def warm_up():
@@ -69,18 +79,16 @@ def loop():
     """The paper's experiment, both agents, 100 runs each (table-rl: one run each)"""
     tables = [WORLD.problem(agent.parts) for agent in PAPER]
     contestants = {
-        "actcomb, 1 core": lambda: sum(steps_of(WORLD, a, runs=100, jobs=1) for a in PAPER),
-        "actcomb, 2 cores": lambda: sum(steps_of(WORLD, a, runs=100, jobs=2) for a in PAPER),
+        "actcomb, 1 core": lambda: [ac.train(WORLD, a, runs=100, jobs=1) for a in PAPER],
+        "actcomb, 2 cores": lambda: [ac.train(WORLD, a, runs=100, jobs=2) for a in PAPER],
         "plain Numba loop": lambda: sum(peers.plain(table, 100) for table in tables),
     }
-    rounds = [{name: timed(work, 1) for name, work in contestants.items()} for _ in range(5)]
-    best = {name: min(each[name] for each in rounds) for name in contestants}
-    best["table-rl"] = timed(lambda: sum(peers.library(table)[-1] for table in tables), 1)
-    speed = {name: steps / seconds for name, (seconds, steps) in best.items()}
+    library = [lambda: sum(peers.library(table)[-1] for table in tables)]
+    seconds, speeds = np.hstack([race(contestants.values(), 11), race(library, 1)])
     show("", "seconds", "million steps a second", "actcomb on 1 core is faster by")
-    for name, (seconds, _) in best.items():
-        show(name, seconds, speed[name] / 1e6, f"{speed['actcomb, 1 core'] / speed[name]:,.2f}")
-    print(f"Two cores over one: {speed['actcomb, 2 cores'] / speed['actcomb, 1 core']:.2f}")
+    for name, taken, speed in zip([*contestants, "table-rl"], seconds, speeds):
+        show(name, taken, speed / 1e6, f"{speeds[0] / speed:,.2f}")
+    print(f"Two cores over one: {speeds[1] / speeds[0]:.2f}")
 
 
 def sizes():
@@ -105,15 +113,10 @@ def sizes():
     show("", "actcomb", "plain loop", "ratio")
     for name, (world, combine, runs, episodes) in cases.items():
         agent = ac.Sarsa(combine=combine)
-        table, repeats = (
-            world.problem(agent.parts),
-            15 if runs * episodes < 1e6 and "100 x" not in name else 2,
-        )
-        plan = {"runs": runs, "episodes": episodes, "jobs": 1}
-        seconds, result = timed(partial(ac.train, table, agent, **plan), repeats)
-        ours = result.checkpoints.groupby("run").env_steps.last().sum() / seconds
-        seconds, steps = timed(partial(peers.plain, table, runs, episodes), repeats)
-        show(name, ours / 1e6, steps / seconds / 1e6, ours / (steps / seconds))
+        table = world.problem(agent.parts)
+        ours = partial(ac.train, table, agent, runs=runs, episodes=episodes, jobs=1)
+        _, speeds = race([ours, partial(peers.plain, table, runs, episodes)], 7)
+        show(name, *speeds / 1e6, speeds[0] / speeds[1])
 
 
 def drawn(plot):
@@ -201,23 +204,23 @@ def in_new_process(*arguments, **environment):
 
 
 def scaling():
-    """Algorithm 2 at ten times the runs, episodes or states, each in a new process"""
-    code = """import actcomb as ac, resource, time
+    """Algorithm 2 at ten times the runs, episodes or states, each in a new process (Linux only)"""
+    code = """import actcomb as ac, pathlib, time
 ac.train(ac.Gridworld(), runs=1)
 began = time.perf_counter()
 agent = ac.Sarsa(combine="softmax")
 rows = ac.train(ac.Gridworld(shape={}), agent, runs={}, episodes={}).checkpoints
 print(time.perf_counter() - began, rows.groupby("run").env_steps.last().sum() / 1e6)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)"""
-    show("grid", "runs", "episodes", "seconds", "million steps", "peak MB")
+print(int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e3)"""
+    show("grid", "runs", "episodes", "seconds", "million steps", "nanoseconds a step", "peak MB")
     for case in [
         ((10, 10), 1_000, 20_000),
         ((10, 10), 10_000, 20_000),
         ((10, 10), 1_000, 200_000),
-        ((32, 32), 1_000, 20_000),
+        ((32, 32), 100, 20_000),
     ]:
         seconds, steps, peak = map(float, in_new_process("-c", code.format(*case)).split())
-        show(*case, seconds, round(steps), round(peak))
+        show(*case, seconds, round(steps), 1e3 * seconds / steps, round(peak))
 
 
 def command(*arguments, **environment):
@@ -244,11 +247,8 @@ for combine in (None, "softmax"):
 def notebooks():
     """Each notebook, with the published sweeps"""
     with tempfile.TemporaryDirectory() as folder:
-        print(
-            command("reproduce", *catalogue.notebooks(), "--out", folder).partition("The results")[
-                0
-            ]
-        )
+        said = command("reproduce", *catalogue.notebooks(), "--out", folder)
+    print(said.partition("The results")[0])
 
 
 PARTS = {
