@@ -52,6 +52,8 @@ def _tidy(notebook: Any, parameters: dict[str, Any]) -> str:
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         cell.metadata = {"tags": tags} if tags else {}
+        if "hide-input" in tags:  # the static pages fold such a cell, and so should JupyterLab
+            cell.metadata["jupyter"] = {"source_hidden": True}
         if "injected-parameters" in tags:
             cell.source = PythonTranslator.codify(parameters)
         if parameters or "injected-parameters" not in tags:

@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import Markdown, display
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from . import catalogue, plots, tables
 from .agent import Sarsa
@@ -96,6 +97,8 @@ class Study:
         self.save(f"data/{name}.csv", tables.csv(data))
         display(figure)
         figure.set_layout_engine("none")  # laid out once, so each format is the same picture
+        for ax in figure.axes:  # the layout's last bits vary, and would show in PDF and SVG
+            ax.set_position(Bbox(ax.get_position(original=True).get_points().round(6)))
         for format in self.look.formats:
             self.save(f"figures/{name}.{format}", partial(plots.render, figure, format))
         plt.close(figure)
