@@ -6,6 +6,7 @@ root_doc = "docs/index"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb"]
 nb_execution_mode = "off"
 nb_render_markdown_format = "myst"
+nb_code_prompt_show, nb_code_prompt_hide = "code", "code"
 nb_merge_streams = True
 myst_heading_anchors = 2
 html_theme = "furo"
