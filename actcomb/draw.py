@@ -38,11 +38,11 @@ def _frame(world: Gridworld, ax: Axes) -> None:
         ax.add_patch(
             Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, lw=1.2, zorder=3, clip_on=False)
         )
-        beside = {1: -0.85, columns: 0.85}.get(
-            column, 0
-        )  # outside the grid, or else above the cell
-        above = 0 if beside else -0.8 if row > 1 else 0.85
-        ax.text(column + beside, row + above, name, weight="bold", zorder=6, **CENTRED)
+        right = {1: -1, columns: 1}.get(column, 0)  # outside the grid, or else above the cell
+        up = 0 if right else 1 if row > 1 else -1
+        edge, gap = (column + right / 2, row - up / 2), (0.7 * right, 0.7 * up)
+        look = {"weight": "bold", "zorder": 6, "annotation_clip": False, **CENTRED}
+        ax.annotate(name, edge, gap, textcoords="offset fontsize", **look)
     ax.set(xlim=(0.5, columns + 0.5), ylim=(rows + 0.5, 0.5), xlabel="column", ylabel="row")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(11, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))

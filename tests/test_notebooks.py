@@ -5,6 +5,7 @@ import re
 
 import matplotlib
 import nbformat
+import numpy as np
 import papermill
 import pytest
 from PIL import Image
@@ -65,6 +66,12 @@ def test_every_figure_has_its_data_and_embedded_fonts():
     assert all(
         b"/FontFile2" in pdf and b"/Type3" not in pdf for pdf in (p.read_bytes() for p in pdfs)
     )
+
+
+def test_no_figure_is_cut_off_at_its_edge():
+    for path in HOME.glob("figures/*.png"):
+        grey = np.asarray(Image.open(path).convert("L"))
+        assert min(grey[[0, -1]].min(), grey[:, [0, -1]].min()) == 255, path.name
 
 
 def test_stale_data_and_figures_are_noticed():
