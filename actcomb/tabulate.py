@@ -163,7 +163,7 @@ def _assemble(
         "fell": np.zeros_like(terminated),
     }
     for name, chances in starts.items():
-        table[name] = np.array([chances.get(s, 0) for s in states]) / sum(chances.values())
+        table[name] = np.array([chances.get(s, 0) for s in states]) / math.fsum(chances.values())
     if not _can_arrive(table):
         where = " in a state where goal(state) holds" if goal else ""
         raise ValueError(

@@ -155,6 +155,13 @@ def test_a_wrapper_that_changes_the_rules_is_refused():
         ac.Problem.from_gymnasium(env)
 
 
+def test_start_chances_do_not_depend_on_the_version_of_python():
+    """Before Python 3.12, ten times 0.1 sums to a little under 1."""
+    starts = dict.fromkeys(range(1, 11), 0.1)
+    problem = ac.Problem.from_step(lambda *_: (0, 1, True), ["go"], starts)
+    assert set(problem.start) == {0, 0.1}
+
+
 def test_the_parts_of_an_action_may_come_in_any_order():
     assert ac.follow(ac.Gridworld(), ["Accel+mDir"]) == ac.follow(ac.Gridworld(), ["mDir+Accel"])
     with pytest.raises(ValueError, match="also that of a combination"):
