@@ -18,10 +18,10 @@ VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 READ, KEEP, DATA = 0, 3, 1  # the options of LLVM's prefetch
 
 
-def _lanes(context: Any, builder: Any, kind: Any, table: Any, row: Any, column: Any) -> Any:
-    """A pointer to table[row, column : column + LANES]. Such tables are aligned to cache lines."""
+def _lanes(context: Any, builder: Any, kind: Any, table: Any, *index: Any) -> Any:
+    """A pointer to LANES values from table[index] on. To be read, they must begin a cache line."""
     array = context.make_array(kind)(context, builder, table)
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, [row, column])
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, list(index))
     return builder.bitcast(pointer, VECTOR.as_pointer())
 
 
@@ -93,8 +93,7 @@ def prefetch(_: Any, array: Any, row: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         index = [args[1]] + [args[1].type(0)] * (array.ndim - 1)
-        made = context.make_array(array)(context, builder, args[0])
-        place = cgutils.get_item_pointer(context, builder, array, made, index)
+        place = _lanes(context, builder, array, args[0], *index)
         hint = [builder.bitcast(place, cgutils.voidptr_t), *map(ir.IntType(32), (READ, KEEP, DATA))]
         kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in hint])
         builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hint)
